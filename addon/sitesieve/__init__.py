@@ -1,0 +1,1 @@
+"""The filter: the mitmproxy addon and all that an administrator runs."""

@@ -1,0 +1,38 @@
+"""Options that many commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+State = Annotated[
+    Path | None,
+    typer.Option(
+        "--state",
+        envvar="SITESIEVE_STATE",
+        metavar="DIR",
+        help="Folder for the store, logs and certificates.",
+        show_default="your user data folder",
+    ),
+]
+PolicyFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--policy", metavar="FILE", help="The policy file.", show_default="policy.toml in --state"
+    ),
+]
+StoreUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        envvar="SITESIEVE_STORE",
+        metavar="URL",
+        help="A postgresql:// URL, to share a store between machines.",
+        show_default="SQLite in --state",
+    ),
+]
+ModelDir = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="DIR", help="A model folder.", show_default="the one in use"),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else.")]

@@ -1,0 +1,1 @@
+"""From page to terms to verdict, the model format, and the shipped model."""

@@ -1,0 +1,19 @@
+"""The standard categories. A model trained on another corpus may bring others."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+RESTRICTED = _names("adult gambling drugs alcohol_tobacco weapons dating piracy circumvention")
+ORDINARY = _names(
+    """ai_tools arts business crypto education entertainment finance food games government health
+    jobs lifestyle news reference religion science shopping social society sports streaming
+    technology travel vehicles"""
+)
+# A front page does not show these, so only lists and reviewers give them.
+LIST_ONLY = _names(
+    """malware_phishing ads_tracking hate_violence self_harm hacking cheating chat_mail
+    file_sharing remote_access shorteners infrastructure"""
+)
+STANDARD = RESTRICTED | ORDINARY | LIST_ONLY

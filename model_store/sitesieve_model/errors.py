@@ -1,0 +1,14 @@
+"""The one kind of error that is shown to a person without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """A mistake in what a person gave us. The message names the place, the cause and the mend."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt `word`, or nothing."""
+    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    return f' (did you mean "{close[0]}"?)' if close else ""

@@ -1,0 +1,82 @@
+"""One spelling for each host, and the site that a host belongs to.
+
+Rules, lists, requests and corpora all pass through `normalise`, so a name means the same in each.
+"""
+
+import ipaddress
+import re
+import socket
+from functools import cache, lru_cache
+
+import idna
+from publicsuffixlist import PublicSuffixList
+
+from sitesieve_model.errors import InputError
+
+# Platforms whose tenants are unrelated, and which the Public Suffix List lacks.
+SHARED_HOSTS = frozenset({"wordpress.com", "tumblr.com", "substack.com", "weebly.com", "itch.io"})
+
+_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
+# As in browsers, a name whose last label is a number is an IPv4 address or nothing.
+_ENDS_IN_NUMBER = re.compile(r"(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)\Z")
+
+
+class BadHost(InputError, ValueError):
+    """Text that is neither a host name nor an address."""
+
+
+def normalise(text: str) -> str:
+    """The canonical form of a name (lower-case ASCII, no final dot) or of an address."""
+    try:
+        host = (text.lower() if text.isascii() else _to_ascii(text)).removesuffix(".")
+        if ":" in host:
+            address = ipaddress.IPv6Address(host.removeprefix("[").removesuffix("]"))
+            return str(address.ipv4_mapped or ipaddress.IPv6Address(address.packed))
+        if len(host) > 253 or not _NAME.fullmatch(host):
+            raise ValueError
+        if _ENDS_IN_NUMBER.search(host):
+            return socket.inet_ntoa(socket.inet_aton(host))
+    except (ValueError, OSError):
+        raise BadHost(f"{text[:100]!r} is not a host name or an IP address") from None
+    return host
+
+
+def _to_ascii(text: str) -> str:
+    # ASCII labels stay as they are: real ones such as a_b and r3---sn-abc are not valid IDNA.
+    labels = idna.uts46_remap(text, std3_rules=False).split(".")
+    return ".".join(part if part.isascii() else idna.alabel(part).decode() for part in labels)
+
+
+def is_address(host: str) -> bool:
+    """Whether a normalised host is an IP address."""
+    return ":" in host or host.rpartition(".")[2].isdigit()
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+def is_suffix(host: str) -> bool:
+    """Whether unrelated sites live directly under this name, as under co.uk or pages.dev."""
+    return not is_address(host) and (host in SHARED_HOSTS or bool(_suffixes().is_public(host)))
+
+
+@lru_cache(maxsize=20_000)
+def site_of(host: str) -> str:
+    """The registrable domain of a normalised host. An address or a bare suffix is its own site."""
+    if is_address(host):
+        return host
+    site: str = _suffixes().privatesuffix(host) or host
+    if site in SHARED_HOSTS and host not in (site, f"www.{site}"):
+        return ".".join(host.split(".")[-3:])
+    return site
+
+
+def parents(host: str) -> list[str]:
+    """A normalised host and each name above it, most specific first."""
+    found = [host]
+    if not is_address(host):
+        while host := host.partition(".")[2]:
+            found.append(host)
+    return found

@@ -1,0 +1,1 @@
+"""Corpora, fitting the SVM and the gate, evaluation and retraining."""
