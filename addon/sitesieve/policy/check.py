@@ -1,0 +1,67 @@
+"""Rules that are valid but can never apply, or not as their author will expect."""
+
+from collections.abc import Collection, Iterator
+
+from sitesieve.policy.rules import Rulebook
+from sitesieve.policy.schema import Default, Policy, Restrictions
+from sitesieve.policy.sites import EVERY_SITE, Pattern, Range, SiteTable
+from sitesieve_model import hosts
+
+
+def doubts(policy: Policy, available: Collection[str]) -> list[str]:
+    """`available` holds the categories that the model or a list can give."""
+    found = list(_about_members(policy))
+    said: set[str] = set()
+    for name, group in reversed(Rulebook(policy).groups.items()):
+        place = name if name == "default" else f"groups.{name}"
+        for doubt in _about_rules(group, available):
+            if doubt not in said:  # an inherited rule is reported where it is written
+                said.add(doubt)
+                found.append(f"{place}: {doubt}")
+    return found
+
+
+def _about_members(policy: Policy) -> Iterator[str]:
+    earlier: list[Range] = []
+    users: set[str] = set()
+    for name, group in policy.groups.items():
+        place = f"groups.{name}"
+        if group.users and not policy.network.htpasswd:
+            yield f"{place}: users match only where clients log in; set network.htpasswd"
+        for user in sorted(users.intersection(group.users)):
+            yield f'{place}: user "{user}" always matches an earlier group first'
+        for block in group.clients:
+            if any(block[0] in other and block[-1] in other for other in earlier):
+                yield f"{place}: {block} always matches an earlier group first"
+            if not any(block.overlaps(other) for other in policy.network.clients):
+                yield f"{place}: {block} is outside network.clients, so it is never admitted"
+        earlier += group.clients
+        users.update(group.users)
+
+
+def _about_rules(group: Default, available: Collection[str]) -> Iterator[str]:
+    tables: list[Restrictions] = [group, *group.schedule]
+    exempt = SiteTable((pattern, True) for pattern in group.decrypt_exempt_sites)
+    for table in tables:
+        for category in table.block + table.warn:
+            if category not in available:
+                yield f'neither the model nor a list gives "{category}"; only reviewers can'
+        for category in sorted(set(table.warn) & {*table.block, *group.block}):
+            yield f'"{category}" is blocked, so the warning for it never shows'
+        for pattern in table.allow_sites + table.block_sites:
+            yield from _about_site(pattern, group, exempt)
+    if group.decrypt == "never" and (group.unlabelled == "warn" or any(t.warn for t in tables)):
+        yield 'with decrypt = "never" a warning cannot be shown on HTTPS, so it blocks there'
+    for pattern in group.decrypt_exempt_sites:
+        if pattern.path != "/":
+            yield f'"{pattern}" can never exempt: a path is not known before decrypting'
+
+
+def _about_site(pattern: Pattern, group: Default, exempt: SiteTable[bool]) -> Iterator[str]:
+    name = pattern.place if isinstance(pattern.place, str) else str(pattern.place[0])
+    if pattern.path != "/" and group.decrypt != "all":
+        yield f'the path rule "{pattern}" can never apply to HTTPS; that needs decrypt = "all"'
+    elif pattern.path != "/" and exempt.match(name):
+        yield f'the path rule "{pattern}" can never apply to HTTPS; the site is exempt'
+    if name != EVERY_SITE and hosts.is_suffix(name):
+        yield f'"{pattern}" is not one site: it covers every name that ends in ".{name}"'

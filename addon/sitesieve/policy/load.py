@@ -1,0 +1,91 @@
+"""Reading the policy file, and saying exactly what is wrong with one."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from sitesieve.policy.schema import Policy
+from sitesieve_model.categories import STANDARD
+from sitesieve_model.errors import InputError
+
+_PLAIN_WORDS = {
+    "tuple_type": 'expected a list, as in ["a", "b"]; a repeated table is written [[like.this]]',
+    "model_type": "expected a table",
+    "dict_type": "expected a table",
+    "string_type": "expected text in quotes",
+    "bool_parsing": "expected true or false",
+    "missing": "this is required",
+}
+
+
+class PolicyError(InputError):
+    pass
+
+
+def read_text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise PolicyError(f"{file}: not UTF-8 text; save it with the encoding UTF-8") from None
+    except FileNotFoundError:
+        raise PolicyError(f"{file}: no such file") from None
+    except OSError as error:
+        raise PolicyError(f"{file}: {error.strerror}") from None
+
+
+def load_policy(file: Path, categories: Iterable[str] = ()) -> Policy:
+    """`categories` are those of the model in use, which add to the standard ones."""
+    return parse_policy(read_text(file), file, categories)
+
+
+def parse_policy(text: str, file: Path, categories: Iterable[str] = ()) -> Policy:
+    context = {"folder": file.absolute().parent, "categories": STANDARD.union(categories)}
+    try:
+        return Policy.model_validate(tomllib.loads(text), context=context)
+    except tomllib.TOMLDecodeError as error:
+        raise PolicyError(f"{file}: {error}{_syntax_hint(text, str(error))}") from None
+    except ValidationError as error:
+        raise PolicyError("\n".join(f"{file}: {_describe(e)}" for e in error.errors())) from None
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = ".".join(part for part in error["loc"] if isinstance(part, str) and part != "[key]")
+    # Name the position only in a list of tables: elsewhere the message quotes the value.
+    for table, position in zip(error["loc"], error["loc"][1:], strict=False):
+        if table in ("lists", "schedule") and isinstance(position, int):
+            place = place.replace(str(table), f"{table}[{position + 1}]", 1)
+    if error["loc"] == ("default",) and error["type"] == "missing":
+        return "there is no [default] table; `sitesieve policy init` writes a policy to start from"
+    message = _PLAIN_WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+    message = message.replace("Input should be", "should be")
+    return f"{place}: {message}" if place else message
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    at = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(at[1]) - 1] if at else ""
+    if re.search("[“”‘’„]", line):
+        return '; use straight quotes ("), not curly ones'
+    if odd := [c for c in line if not c.isprintable() and c not in "\t\r"]:
+        return f"; the line holds an invisible character, U+{ord(odd[0]):04X}"
+    if "\\" in line:
+        return "; put text that holds backslashes in 'single quotes'"
+    return "; text needs quotes, and items in a list need commas" if "Invalid v" in error else ""
+
+
+def load_users(file: Path) -> dict[str, bytes]:
+    """The bcrypt hash of each user in an htpasswd file."""
+    users = {}
+    for number, line in enumerate(read_text(file).splitlines(), 1):
+        if not (line := line.strip()) or line.startswith("#"):
+            continue
+        if not (match := re.fullmatch(r"([^:]+):(\$2[aby]\$\d\d\$[./\w]{53})(:.*)?", line)):
+            raise PolicyError(
+                f"{file}, line {number}: expected name:bcrypt-hash; make it with `htpasswd -B`"
+            )
+        users[match[1]] = match[2].encode()
+    return users

@@ -1,0 +1,132 @@
+"""Every key of the policy file, with its default. docs/policy.md describes them."""
+
+import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from sitesieve.policy import values as v
+from sitesieve.policy.sites import parse_range
+from sitesieve_model.errors import did_you_mean
+
+_LOOPBACK = ("127.0.0.0/8", "::1")
+_PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
+
+type Decrypt = Literal["never", "block-pages", "all"]
+type YouTube = Literal["off", "moderate", "strict"]
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+        super().__init__(f'unknown key "{key}"{hint}')
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, data: object) -> object:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                raise UnknownKey(key, known)
+        return data
+
+
+class Restrictions(Table):
+    block: tuple[v.Category, ...] = ()
+    warn: tuple[v.Category, ...] = ()
+    allow_sites: tuple[v.Site, ...] = ()
+    block_sites: tuple[v.Site, ...] = ()
+
+    @model_validator(mode="after")
+    def _no_contradiction(self) -> Self:
+        for site in set(self.allow_sites) & set(self.block_sites):
+            raise ValueError(f'"{site}" is in both allow_sites and block_sites; keep one')
+        return self
+
+
+class Schedule(Restrictions):
+    days: Annotated[tuple[v.Day, ...], Field(min_length=1)] = tuple(range(7))
+    start: v.Minute = Field(0, alias="from")
+    end: v.Minute = Field(v.DAY_MINUTES, alias="to")
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.start in (self.end, v.DAY_MINUTES):
+            raise ValueError('"from" and "to" leave no time; omit both for the whole day')
+        return self
+
+    def lasts(self, local: datetime.datetime) -> bool:
+        """By the wall clock. A span across midnight belongs to the day on which it begins."""
+        minute, day = local.hour * 60 + local.minute, local.weekday()
+        if self.start < self.end:
+            return day in self.days and self.start <= minute < self.end
+        if minute >= self.start:
+            return day in self.days
+        return minute < self.end and (day - 1) % 7 in self.days
+
+
+class Default(Restrictions):
+    unlabelled: Annotated[Literal["allow", "warn", "block"], v.Word] = "allow"
+    decrypt: Annotated[Decrypt, v.Word] = "block-pages"
+    decrypt_exempt: tuple[v.Category, ...] = ("finance", "health")
+    decrypt_exempt_sites: tuple[v.Site, ...] = ()
+    safe_search: bool = False
+    youtube: Annotated[YouTube, v.Word] = "off"
+    schedule: tuple[Schedule, ...] = ()
+
+
+class Group(Default):
+    clients: tuple[v.Addresses, ...] = ()
+    users: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_members(self) -> Self:
+        if not self.model_fields_set & {"clients", "users"}:
+            raise ValueError('a group needs "clients" or "users"')
+        return self
+
+
+class ListSource(Table):
+    source: v.Source
+    category: v.Category | None = None
+    refresh_hours: Annotated[float, Field(gt=0)] = 24
+
+
+class Network(Table):
+    clients: tuple[v.Addresses, ...] = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
+    connect_ports: tuple[v.Port, ...] = (443,)
+    fetch_private: tuple[v.Addresses, ...] = ()
+    ca_file: v.File | None = None
+    upstream: v.ProxyUrl | None = None
+    htpasswd: v.File | None = None
+    no_login: tuple[v.Addresses, ...] = ()
+    idle_timeout: Annotated[int, Field(ge=1)] = 600
+    hosts: dict[v.MappedName, v.MappedAddress] = Field(default_factory=dict)
+
+
+class Log(Table):
+    keep_days: Annotated[int, Field(ge=0)] = 30
+    anonymise: bool = False
+
+
+class Policy(Table):
+    timezone: v.Zone | None = None
+    mode: Annotated[Literal["enforce", "monitor"], v.Word] = "enforce"
+    hold: Annotated[float, Field(ge=0, le=30)] = 3
+    accuracy: Annotated[float, Field(gt=0, le=1)] | None = None
+    # Required, so that a file caught empty in the middle of a save is not a policy.
+    default: Default
+    groups: dict[str, Group] = Field(default_factory=dict)
+    lists: tuple[ListSource, ...] = ()
+    network: Network = Network()
+    log: Log = Log()
+
+    @model_validator(mode="after")
+    def _default_is_reserved(self) -> Self:
+        if "default" in self.groups:
+            raise ValueError('a group cannot be named "default"; use the [default] table')
+        return self

@@ -1,0 +1,88 @@
+"""Entries of `allow_sites` and its kin, and finding the most specific one for a request."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from sitesieve.policy.paths import canonical_path, covers
+from sitesieve_model import hosts
+
+type Range = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+EVERY_SITE = "*"
+_RANGE = re.compile(r"(?:\d+(?:\.\d+){3}|\[?[0-9a-f]*:[0-9a-f:.]*:[0-9a-f.]*\]?)(?:/\d+)?", re.I)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A name with its subdomains, or a range of addresses; all of it, or one path."""
+
+    place: str | Range
+    path: str = "/"
+
+    def __str__(self) -> str:
+        place = self.place
+        if not isinstance(place, str) and place.num_addresses == 1:
+            place = str(place.network_address)
+        return f"{place}{self.path.rstrip('/')}"
+
+
+def parse_range(text: str) -> Range:
+    try:
+        return ipaddress.ip_network(re.sub(r"[\[\]]", "", text.strip()), strict=False)
+    except ValueError:
+        raise ValueError(f'"{text}" is not an address or a range such as 10.1.0.0/16') from None
+
+
+def parse_pattern(text: str) -> Pattern:
+    """Read an entry as people write it: a name, `*.name`, a pasted URL, an address or a range."""
+    text = text.strip()
+    if text == EVERY_SITE:
+        return Pattern(EVERY_SITE)
+    if _RANGE.fullmatch(text):
+        return Pattern(parse_range(text))
+    if re.search(r"[\s,]", text):
+        raise ValueError(f'"{text}" has a space or a comma; give each site its own quotes')
+    url = urlsplit(text if "://" in text else f"//{text}")
+    if url.query:
+        raise ValueError('a rule cannot match a query; remove the "?" and what follows it')
+    if url.port not in (None, 80, 443):
+        raise ValueError(f'a rule covers every port; remove ":{url.port}" from "{text}"')
+    name, path = (url.hostname or "").removeprefix("*.").removeprefix("."), url.path.rstrip("*")
+    if "*" in name + path or (path != url.path and not path.endswith("/")):
+        raise ValueError(f'"{text}": no wildcards; a name covers its subdomains and paths')
+    host = hosts.normalise(name)
+    return Pattern(parse_range(host) if hosts.is_address(host) else host, canonical_path(path))
+
+
+class SiteTable[T]:
+    """Values by pattern. The longest name wins, then the longest path, then the later entry."""
+
+    def __init__(self, entries: Iterable[tuple[Pattern, T]]) -> None:
+        self._places: dict[str | Range, list[tuple[Pattern, T]]] = {}
+        for entry in sorted(dict(entries).items(), key=lambda entry: -len(entry[0].path)):
+            self._places.setdefault(entry[0].place, []).append(entry)
+        ranges = [place for place in self._places if not isinstance(place, str)]
+        self._prefixes = sorted({(r.version, r.prefixlen) for r in ranges}, reverse=True)
+
+    def match(self, host: str, path: str | None = None) -> tuple[Pattern, T] | None:
+        """`path` is canonical, or None where the request cannot be read."""
+        if not self._places:
+            return None
+        for place in (*self._around(host), EVERY_SITE):
+            for entry in self._places.get(place, ()):
+                if covers(entry[0].path, path or "/"):
+                    return entry
+        return None
+
+    def _around(self, host: str) -> Iterable[str | Range]:
+        if not hosts.is_address(host):
+            return hosts.parents(host)
+        version = 6 if ":" in host else 4
+        return [
+            ipaddress.ip_network((host, bits), strict=False)
+            for family, bits in self._prefixes
+            if family == version
+        ]

@@ -1,0 +1,135 @@
+"""The kinds of value in a policy file, each read as people write it."""
+
+import datetime
+import re
+import zoneinfo
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
+
+from sitesieve.policy.sites import Pattern, Range, parse_pattern, parse_range
+from sitesieve_model import hosts
+from sitesieve_model.categories import STANDARD
+from sitesieve_model.errors import did_you_mean
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DAY_MINUTES = 24 * 60
+
+type Endpoint = tuple[str, int | None]
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"expected text in quotes, found {value!r}")
+    return value.strip()
+
+
+def _word(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def known_category(name: str, known: frozenset[str]) -> str:
+    """The category that a person means by `name`, whatever its case."""
+    if name in known:
+        return name
+    for category in known:
+        if category.lower() == name.strip().lower():
+            return category
+    hint = did_you_mean(name, known) or f"; choose from {', '.join(sorted(known))}"
+    raise ValueError(f'unknown category "{name}"{hint}')
+
+
+def _category(name: str, info: ValidationInfo) -> str:
+    return known_category(name, (info.context or {}).get("categories", STANDARD))
+
+
+def _day(value: object) -> int:
+    word = _text(value).lower()
+    for number, day in enumerate(DAYS):
+        if len(word) >= 3 and day.startswith(word):
+            return number
+    raise ValueError(f'unknown day "{value}"; list days one by one, as in ["mon", "tue"]')
+
+
+def _minute(value: object) -> int:
+    if isinstance(value, datetime.time):
+        return value.hour * 60 + value.minute
+    match = re.fullmatch(r"(\d\d?):([0-5]\d)(?::00)?", str(value).strip())
+    if not match or (minute := int(match[1]) * 60 + int(match[2])) > DAY_MINUTES:
+        raise ValueError(f'"{value}" is not a time on the 24-hour clock, such as "20:00"')
+    return minute
+
+
+def _zone(value: object) -> zoneinfo.ZoneInfo:
+    wanted = _text(value)
+    names = {name.lower(): name for name in zoneinfo.available_timezones()}
+    if wanted.lower() not in names:
+        hint = did_you_mean(wanted, names.values()) or '; use a name such as "Europe/London"'
+        raise ValueError(f'unknown time zone "{wanted}"{hint}')
+    return zoneinfo.ZoneInfo(names[wanted.lower()])
+
+
+def _beside_policy(text: str, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / Path(text).expanduser()
+
+
+def _file(value: object, info: ValidationInfo) -> Path:
+    path = _beside_policy(_text(value), info)
+    if not path.is_file():
+        raise ValueError(f"no such file: {path}")
+    return path
+
+
+def _source(text: str, info: ValidationInfo) -> str:
+    if re.match(r"https?://", text := text.strip(), re.I):
+        return text
+    path = _beside_policy(text, info)
+    if info.context and not (text and path.exists()):
+        raise ValueError(f"no such file or folder: {path}")
+    return str(path)
+
+
+def _proxy_url(text: str) -> str:
+    url = urlsplit(text.strip())
+    if url.scheme != "http" or not url.hostname or not url.port:
+        raise ValueError('expected a URL with a port, such as "http://proxy.example:3128"')
+    return url.geturl()
+
+
+def parse_endpoint(text: str) -> Endpoint:
+    """`host`, `host:port` or `[v6]:port`. The host is returned as written."""
+    match = re.fullmatch(r"(\[.*\]|[^:]*):(\d{1,5})", text := text.strip())
+    if match and int(match[2]) > 65535:
+        raise ValueError(f'"{text}": a port is at most 65535')
+    return (match[1], int(match[2])) if match else (text, None)
+
+
+def _mapped_name(value: object) -> Endpoint:
+    name, port = parse_endpoint(_text(value))
+    wild = "*." if name.startswith("*.") else ""
+    return (name if name == "*" else wild + hosts.normalise(name.removeprefix(wild))), port
+
+
+def _mapped_address(value: object) -> Endpoint:
+    address, port = parse_endpoint(_text(value))
+    if not hosts.is_address(address := hosts.normalise(address)):
+        raise ValueError(f'"{value}" is not an IP address with an optional port')
+    return address, port
+
+
+Word: Any = BeforeValidator(_word)
+Category = Annotated[str, AfterValidator(_category)]
+Site = Annotated[Pattern, PlainValidator(lambda value: parse_pattern(_text(value)))]
+Addresses = Annotated[Range, PlainValidator(lambda value: parse_range(_text(value)))]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Day = Annotated[int, PlainValidator(_day)]
+Minute = Annotated[int, PlainValidator(_minute)]
+Zone = Annotated[zoneinfo.ZoneInfo, PlainValidator(_zone)]
+File = Annotated[Path, PlainValidator(_file)]
+Source = Annotated[str, AfterValidator(_source)]
+ProxyUrl = Annotated[str, AfterValidator(_proxy_url)]
+MappedName = Annotated[Endpoint, PlainValidator(_mapped_name)]
+MappedAddress = Annotated[Endpoint, PlainValidator(_mapped_address)]
