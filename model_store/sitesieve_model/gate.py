@@ -1,0 +1,43 @@
+"""The random forest that reads the SVM's scores and says how likely its guess is to be right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sitesieve_model.scorer import Floats
+
+_LEADERS = 5
+
+
+def gate_features(scores: Floats) -> Floats:
+    """What the gate sees of each row of scores.
+
+    A tree tests one column at a time, so it cannot work out from the raw scores which is best or
+    by how much. It is also given the best few in order, their gaps, and the winning category.
+    """
+    leaders = np.sort(scores, axis=1)[:, : -_LEADERS - 1 : -1]
+    gaps = leaders[:, :1] - leaders[:, 1:]
+    winner = scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+    return np.concatenate([scores, leaders, gaps, winner], axis=1, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The nodes of all trees in flat arrays. A leaf is both of its own children."""
+
+    roots: NDArray[np.int32]
+    feature: NDArray[np.int32]
+    threshold: Floats
+    children: NDArray[np.int32]
+    """For node n, the left child at 2n and the right child at 2n + 1."""
+    value: Floats
+    depth: NDArray[np.int32]
+
+    def confidence(self, features: Floats) -> float:
+        """The trees' mean vote for one page. They are all walked at once, a level at a time."""
+        nodes = self.roots
+        for _ in range(self.depth.item()):
+            right = features.take(self.feature.take(nodes)) > self.threshold.take(nodes)
+            nodes = self.children.take(nodes + nodes + right)
+        return float(self.value.take(nodes).mean(dtype=np.float64))

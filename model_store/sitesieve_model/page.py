@@ -1,0 +1,94 @@
+"""From a page's bytes to the fields that are classified."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+# The prefix of a page that is read. Some real pages have 500 KB of styles before their body.
+MAX_BYTES = 1 << 20
+MAX_FRAMES = 8
+# A slower refresh reloads a page that is meant to be read; it is not a redirect.
+PROMPT_REFRESH_SECONDS = 10
+
+# Characters that reach the parser. A dropped tag leaves one, so this bounds the tags scanned too.
+_MAX_PARSED = 32_000
+
+# HTML tree building takes quadratic time on deep nesting, unclosed formatting tags and long
+# attribute lists. So the parser sees only the text and the few tags that are read. Each branch
+# ends at the end of the input if not before: none can fail late, which keeps the scan linear.
+_UNREAD = r"""(?isx) < (?:
+      (?=[ifmnst])
+      (?: (script|style|noscript|template|iframe) (?=[\s/>]) [^<]*+ (?: <(?!/\1) [^<]*+ )*+
+        | svg (?=[\s/>]) [^<]*+ (?: <(?!/svg|/?(?:div|p|a|body)[\s>]) [^<]*+ )*+ )
+    | (?: / (?!title|frameset) | (?!(?:title|meta|frame|frameset)[\s/>]) ) [a-z]
+      [^>=]*+ (?: = \s*+ (?: "[^"]*+"? | '[^']*+'? )? [^>=]*+ )*+ >?
+    | ! (?=--) [^>]*+ (?: (?<!--)(?<!--!) > [^>]*+ )*+ >?
+) \s*+"""
+_UNREAD_BYTES = re.compile(_UNREAD.encode())
+_UNREAD_TEXT = re.compile(_UNREAD, re.ASCII)
+_REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    title: str = ""
+    keywords: str = ""
+    description: str = ""
+    text: str = ""
+    rating: str = ""
+    """What the page's `rating` meta tags say, such as "adult" or the RTA label."""
+    refresh: str | None = None
+    """Where a prompt meta refresh leads, as written."""
+    frames: tuple[str, ...] = ()
+    """A frameset's sources, as written."""
+
+
+def read_page(body: bytes, content_type: str | None = None) -> Page:
+    """Read any bytes as HTML, in bounded time."""
+    tree = LexborHTMLParser(_readable_html(body[:MAX_BYTES], content_type))
+    meta: dict[str, list[str]] = {}
+    for node in tree.tags("meta"):
+        tag = node.attributes
+        name = tag.get("name") or tag.get("property") or tag.get("http-equiv")
+        if name and (content := tag.get("content")):
+            meta.setdefault(name.strip().lower(), []).append(content)
+
+    def first(*names: str) -> str:
+        return next((meta[name][0] for name in names if name in meta), "")
+
+    titles = tree.tags("title")
+    title = _tidy(titles[0].text()) if titles else ""
+    sources = (_tidy(node.attributes.get("src") or "") for node in tree.tags("frame"))
+    frames = tuple(filter(None, sources))[:MAX_FRAMES]
+    tree.strip_tags(["title"])
+    return Page(
+        title=title or _tidy(first("og:title")),
+        keywords=_tidy(first("keywords")),
+        description=_tidy(first("description", "og:description")),
+        text=_tidy(tree.body.text(separator=" ")) if tree.body else "",
+        rating=_tidy(" ".join(meta.get("rating", ()))),
+        refresh=_refresh_target(first("refresh")),
+        frames=frames,
+    )
+
+
+def _readable_html(body: bytes, content_type: str | None) -> str:
+    # Nine tenths of a page is markup, and dropping it first saves decoding it. That is safe unless
+    # letters are spelt with ASCII's bytes, as in UTF-16 and ISO-2022-JP.
+    if b"\0" not in body and b"\x1b" not in body:
+        body = _UNREAD_BYTES.sub(b" ", body, _MAX_PARSED)
+    html = html_to_unicode(content_type, body)[1]
+    return _UNREAD_TEXT.sub(" ", html, _MAX_PARSED)[:_MAX_PARSED]
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _refresh_target(content: str) -> str | None:
+    match = _REFRESH.match(content)
+    if not match or int(match[1]) > PROMPT_REFRESH_SECONDS:
+        return None
+    return match[2].strip().strip("'\"") or None

@@ -1,0 +1,64 @@
+"""Pages as a sparse matrix, through the same terms and weighting that serve live traffic."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sitesieve_model.errors import InputError
+from sitesieve_model.page import Page
+from sitesieve_model.scorer import look_up, weigh
+from sitesieve_model.terms import count_terms
+from sitesieve_train.progress import Progress, silent
+
+# Below this many pages, even a term that is seen once is worth keeping.
+_SMALL_CORPUS = 2_000
+
+
+class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns pages, or plain strings, into rows of sublinear TF-IDF values.
+
+    With `binary`, a term is 1 where it occurs, as in the paper. The vocabulary is the `max_terms`
+    terms that occur in most pages.
+    """
+
+    def __init__(
+        self, *, binary: bool = False, max_terms: int = 300_000, progress: Progress = silent
+    ) -> None:
+        self.binary = binary
+        self.max_terms = max_terms
+        self.progress = progress
+
+    def fit(self, pages: Sequence[Page | str], y: Any = None) -> Self:
+        seen: Counter[str] = Counter()
+        for counts in self._counts(pages, "Collecting terms"):
+            seen.update(counts.keys())
+        least = 1 if len(pages) < _SMALL_CORPUS else 2
+        self.terms_ = sorted(term for term, n in seen.most_common(self.max_terms) if n >= least)
+        if not self.terms_:
+            raise InputError("the corpus has no words to learn from")
+        self.index_ = {term: column for column, term in enumerate(self.terms_)}
+        frequency = np.array([seen[term] for term in self.terms_])
+        self.idf_ = (np.log((1 + len(pages)) / (1 + frequency)) + 1).astype(np.float32)
+        return self
+
+    def transform(self, pages: Sequence[Page | str]) -> csr_array:
+        check_is_fitted(self)
+        columns, values = [], []
+        for counts in self._counts(pages, "Weighing terms"):
+            known, n = look_up(self.index_, counts)
+            columns.append(known.astype(np.int32))
+            values.append(np.ones_like(n) if self.binary else weigh(n, self.idf_[known]))
+        starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+        parts = (np.concatenate(values), np.concatenate(columns), starts)
+        matrix = csr_array(parts, shape=(len(pages), len(self.terms_)))
+        matrix.sort_indices()
+        return matrix
+
+    def _counts(self, pages: Sequence[Page | str], label: str) -> Iterable[Counter[str]]:
+        for page in self.progress(pages, label, len(pages)):
+            yield count_terms(Page(text=page) if isinstance(page, str) else page)
