@@ -1,0 +1,119 @@
+"""Looking hosts up in all of a policy's lists."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from publicsuffixlist import PSLFILE
+
+from sitesieve.lists import worker
+from sitesieve.lists.slot import Slot
+from sitesieve.lists.table import Table
+from sitesieve.policy.schema import ListSource
+from sitesieve_model.errors import InputError
+from sitesieve_model.hosts import normalise, parents
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    category: str
+    entry: str  # the listed name, and its path if it has one
+    source: str  # safe to log
+
+
+class Lists:
+    """The lists as they were when opened. Any thread may read them."""
+
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self._slots = slots
+        self._versions: list[object] = []
+        self._tables: list[tuple[Table, str]] = []
+        self.missing: tuple[str, ...] = ()  # URLs that have not been downloaded yet
+
+    @classmethod
+    def open(cls, sources: Sequence[ListSource], folder: Path) -> Self:
+        """Map each list, compiling it first if it changed. Blocks, but never uses the network."""
+        lists = cls(slots_of(sources, folder))
+        for slot in lists._slots:
+            table, version = load(slot)
+            lists._versions.append(version)
+            if table:
+                lists._tables.append((table, slot.label))
+            else:
+                lists.missing += (slot.label,)
+        return lists
+
+    def match(self, host: str, path: str | None = None) -> tuple[Listing, ...]:
+        """Every entry that covers a normalised host or address, or a canonical path on it."""
+        found: tuple[Listing, ...] = ()
+        for table, source in self._tables:
+            for category, entry in table.match(host, path):
+                found += (Listing(category, entry, source),)
+        return found
+
+    def has_paths(self, host: str) -> bool:
+        """Whether `match` could say more about this host if it were given a path."""
+        return any(table.has_paths(host) for table, _ in self._tables)
+
+    def stale(self) -> bool:
+        """Whether opening again could give other answers."""
+        return self._versions != [_version(slot) for slot in self._slots]
+
+    def names(self, categories: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        """(name or address, covers subdomains) for filters that know no paths or exceptions.
+
+        A name with tenants somewhere below it, such as amazonaws.com, stands for itself alone.
+        A name on several lists comes once for each.
+        """
+        wanted, landlords = frozenset(categories), _above_suffixes()
+        for table, _ in self._tables:
+            for name, wide in table.names(wanted):
+                yield name, wide and name not in landlords
+
+
+def slots_of(sources: Sequence[ListSource], folder: Path) -> list[Slot]:
+    return [
+        Slot(source.source, source.category, source.refresh_hours, str(folder), position)
+        for position, source in enumerate(sources, 1)
+    ]
+
+
+def load(slot: Slot) -> tuple[Table | None, object]:
+    """A slot's table, and its version from before it was read, so that no change is missed."""
+    version = _version(slot)
+    if not slot.content.exists():
+        if slot.remote:
+            return None, version
+        raise InputError(f"{slot.label}: no such list file or folder; correct its source")
+    try:
+        if table := slot.fresh_table():
+            return table, version
+        # A caller that polls would otherwise start a child each time for the same bad file.
+        if (status := slot.status()).refused == slot.origin():
+            raise InputError(status.error)
+        worker.run(slot)
+        written = _version(slot)[1]
+        if table := Table.open(slot.file("index")):
+            return table, (table.origin, written)
+        raise InputError(f"its compiled copy vanished from {slot.folder}; try again")
+    except (InputError, OSError) as error:
+        raise InputError(f"{slot.label}: {worker.describe(error)}") from None
+
+
+def _version(slot: Slot) -> tuple[str | None, tuple[int, int] | None]:
+    try:
+        origin = slot.origin()
+    except OSError:
+        return None, None
+    try:
+        stat = slot.file("index").stat()
+    except OSError:
+        return origin, None
+    return origin, (stat.st_ino, stat.st_mtime_ns)
+
+
+def _above_suffixes() -> set[str]:
+    rules = Path(PSLFILE).read_text(encoding="utf-8").splitlines()
+    suffixes = (rule.split()[0].lstrip("*.!") for rule in rules if rule.strip() and rule[0] != "/")
+    return {name for suffix in suffixes for name in parents(normalise(suffix))}

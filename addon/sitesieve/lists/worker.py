@@ -1,0 +1,160 @@
+"""The child process that downloads and compiles one source.
+
+Compiling millions of names takes a gigabyte and holds the GIL. Done here, the proxy keeps
+answering and the memory goes back to the system.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from sitesieve.lists.files import Unusable, is_packed
+from sitesieve.lists.slot import Slot, Status, origin_of_download
+from sitesieve.lists.table import Summary, Table
+from sitesieve_model.errors import InputError
+
+MAX_SECONDS = 1800
+# A list of at least this many entries does not lose half of them overnight unless it is damaged.
+SHRINK_FLOOR = 100
+
+
+class Outcome(StrEnum):
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, repr=False)  # `upstream` may hold a password
+class Fetch:
+    only_due: bool
+    force: bool
+    upstream: str | None
+    ca_file: str | None
+
+
+def run(slot: Slot, fetch: Fetch | None = None) -> Outcome:
+    """Bring a slot up to date in a child process; only `fetch` lets it use the network.
+
+    Raises InputError with the cause alone, for the caller to name the source.
+    """
+    # On standard input, because any user can read a command line.
+    job = json.dumps({"slot": asdict(slot), "fetch": fetch and asdict(fetch)})
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        child = subprocess.run(
+            command, input=job.encode(), capture_output=True, timeout=MAX_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"it was not ready after {MAX_SECONDS // 60} minutes") from None
+    if child.returncode:
+        raise InputError(
+            f"compiling it stopped with status {child.returncode}; is there enough free memory?"
+        )
+    answer = json.loads(child.stdout)
+    if "error" in answer:
+        raise InputError(answer["error"])
+    return Outcome(answer["outcome"])
+
+
+def work(slot: Slot, fetch: Fetch | None) -> Outcome:
+    """The child's side of `run`."""
+    from filelock import FileLock
+
+    Path(slot.folder).mkdir(parents=True, exist_ok=True)
+    # Whoever waited here finds the work done, and does not repeat it.
+    with FileLock(slot.file("lock")):
+        if fetch is None or not slot.remote:
+            return _compile(slot)
+        if fetch.only_due and not slot.due():
+            return Outcome.UNCHANGED
+        status = replace(slot.status(), tried_at=time.time())
+        # Saved first, so that a child killed for its memory is not started again every minute.
+        slot.save_status(replace(status, error="the last update has not finished"))
+        try:
+            outcome, etag = _refresh(slot, fetch, status.etag)
+        except (InputError, OSError) as error:
+            slot.save_status(replace(status, error=describe(error)))
+            raise
+        slot.save_status(Status(status.tried_at, time.time(), etag=etag))
+        return outcome
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)
+
+
+def _compile(slot: Slot) -> Outcome:
+    from sitesieve.lists.build import build
+
+    if slot.fresh_table():
+        return Outcome.UNCHANGED
+    origin = slot.origin()  # before reading: a list that changes meanwhile is compiled again
+    try:
+        compiled = build(slot.content, slot.category, origin)
+        if compiled.summary.skipped and not compiled.summary.entries:
+            first = compiled.summary.skipped[0]
+            raise Unusable(f"no line of it can be used; {first.samples[0]} is {first.reason}")
+    except Unusable as error:
+        if not slot.remote:
+            slot.save_status(Status(time.time(), error=str(error), refused=origin))
+        raise
+    slot.save("index", compiled.data)
+    return Outcome.UPDATED
+
+
+def _refresh(slot: Slot, fetch: Fetch, etag: str | None) -> tuple[Outcome, str | None]:
+    from sitesieve.lists.build import build
+    from sitesieve.lists.download import download
+
+    current = slot.fresh_table() if slot.content.exists() else None
+    etag = etag if current and not fetch.force else None
+    got = asyncio.run(download(slot.source, etag, fetch.upstream, fetch.ca_file))
+    if got is None:
+        return Outcome.UNCHANGED, etag
+    if current and got.data == slot.content.read_bytes():
+        return Outcome.UNCHANGED, got.etag
+    draft = slot.draft("download", got.data)
+    try:
+        compiled = build(draft, slot.category, origin_of_download(draft))
+        if not compiled.summary.entries:
+            raise Unusable("the server sent nothing that can be used as a list")
+        if not fetch.force:
+            # Packed files check themselves. Text cut in mid-line can turn bet.com.au into bet.com.
+            if not (got.framed or is_packed(got.data) or got.data.endswith((b"\n", b"\r"))):
+                raise _doubt("it ends in mid-line and the server gave no length")
+            _refuse_shrunken(compiled.summary, Table.open(slot.file("index")))
+        index = slot.draft("index", compiled.data)
+        draft.replace(slot.content)
+        index.replace(slot.file("index"))
+    finally:
+        draft.unlink(missing_ok=True)
+    return Outcome.UPDATED, got.etag
+
+
+def _refuse_shrunken(new: Summary, last: Table | None) -> None:
+    if last and last.summary.entries >= SHRINK_FLOOR and new.entries * 2 < last.summary.entries:
+        raise _doubt(f"it has {new.entries:,} entries where it had {last.summary.entries:,}")
+
+
+def _doubt(sign: str) -> Unusable:
+    return Unusable(f"{sign}, so it may be cut short; `sitesieve lists update --force` accepts it")
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    try:
+        answer = {"outcome": str(work(Slot(**job["slot"]), job["fetch"] and Fetch(**job["fetch"])))}
+    except (InputError, OSError) as error:
+        answer = {"error": describe(error)}
+    json.dump(answer, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
