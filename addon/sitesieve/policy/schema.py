@@ -100,6 +100,7 @@ class Network(Table):
     clients: tuple[v.Addresses, ...] = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
     connect_ports: tuple[v.Port, ...] = (443,)
     fetch_private: tuple[v.Addresses, ...] = ()
+    fetches_per_client: Annotated[int, Field(ge=1)] = 64
     ca_file: v.File | None = None
     upstream: v.ProxyUrl | None = None
     htpasswd: v.File | None = None

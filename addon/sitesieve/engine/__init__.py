@@ -1,0 +1,1 @@
+"""The one place where requests are decided, for every caller. It knows no proxy."""

@@ -1,0 +1,56 @@
+"""Verdicts in memory, by site, as the gate in force sees them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from cachetools import LRUCache
+
+from sitesieve.engine.settings import Settings
+from sitesieve.verdict import State, Verdict
+from sitesieve_model.hosts import site_of
+
+_MOST_VERDICTS = 100_000
+_NONE: Mapping[str, Verdict] = {}
+
+
+class VerdictCache:
+    def __init__(self, on_change: Callable[[str], None]) -> None:
+        self._sites: LRUCache[str, dict[str, Verdict]] = LRUCache(_MOST_VERDICTS, getsizeof=len)
+        self._on_change = on_change
+
+    def of_site(self, site: str) -> Mapping[str, Verdict]:
+        """The verdicts of a site and of its hosts, by name."""
+        return self._sites.get(site, _NONE)
+
+    def get(self, name: str) -> Verdict | None:
+        return self.of_site(site_of(name)).get(name)
+
+    def put(self, verdict: Verdict) -> None:
+        site = site_of(verdict.name)
+        self._sites[site] = {**self.of_site(site), verdict.name: verdict}
+        self._on_change(site)
+
+    def merge(self, site: str, stored: Iterable[Verdict]) -> None:
+        """Take what the store has for a site, except where memory has something later."""
+        held = self.of_site(site)
+        news = {v.name: v for v in stored if v.name not in held or _later(v, held[v.name])}
+        if news:
+            self._sites[site] = {**held, **news}
+            self._on_change(site)
+
+
+def _later(one: Verdict, other: Verdict) -> bool:
+    def age(verdict: Verdict) -> tuple[float, int, bool]:
+        return verdict.judged_at, verdict.failures, verdict.seen is not None
+
+    return age(one) > age(other)
+
+
+def gated(verdict: Verdict, settings: Settings) -> Verdict:
+    """The verdict at the policy's `accuracy`. Another model's confidence cannot be compared."""
+    model = settings.model
+    if not (verdict.guess and verdict.has_page and verdict.model_id == model.id):
+        return verdict
+    accepted = model.accepts(verdict.guess, verdict.confidence, settings.policy.accuracy)
+    state = State.LABELLED if accepted else State.UNCERTAIN
+    return verdict if state is verdict.state else replace(verdict, state=state)

@@ -1,0 +1,177 @@
+"""A request comes in and a decision goes out, after at most a bounded wait for a verdict."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sitesieve.engine import precedence, safesearch
+from sitesieve.engine.cache import VerdictCache, gated
+from sitesieve.engine.journal import Journal
+from sitesieve.engine.names import names_of
+from sitesieve.engine.overrides import News, Overrides, read_news
+from sitesieve.engine.records import Decision, Facts, Request
+from sitesieve.engine.scout import Busy, Scout
+from sitesieve.engine.settings import Settings
+from sitesieve.engine.storelink import StoreLink
+from sitesieve.fetch.dns import Dns
+from sitesieve.home import Home
+from sitesieve.models import model_in_use
+from sitesieve.policy.load import read_text
+from sitesieve.policy.paths import readings
+from sitesieve.policy.rules import Action, Rules
+from sitesieve.store import changes
+from sitesieve.store.database import Db, Store, StoreError
+from sitesieve.verdict import Evidence, State, Verdict
+from sitesieve_model.hosts import site_of
+from sitesieve_model.services import service_of
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(
+        self, home: Home, *, live: bool, text: str | None = None, upstream: str | None = None
+    ) -> None:
+        """Load everything, or raise InputError. Only a `live` engine writes to the store or logs.
+
+        `text` stands in for the policy file's, and `upstream` for the policy's upstream proxy.
+        """
+        self.home, self.upstream, self.dns = home, upstream, Dns()
+        self.on_change: Callable[[str | None], None] = lambda site: None
+        """Called when decisions may have changed: for one site, or for any."""
+        text = read_text(home.policy) if text is None else text
+        store = Store(home.database, sync_to_disk=False)
+        self.settings = Settings.load(home, text, model_in_use(home, store), self.dns, upstream)
+        self.link, self.overrides = StoreLink(store), Overrides()
+        self.cache = VerdictCache(lambda site: self.on_change(site))
+        with store.read() as db:
+            self.secret = str(changes.setting(db, changes.SECRET)).encode()
+            self._take(self._news(db))
+        self.journal = Journal(home, self.link, self.secret) if live else None
+        self.scout = Scout(lambda: self.settings, self.cache, self.link, self.journal)
+
+    async def judge(self, request: Request, now: float | None = None) -> Decision:
+        """Decide, fetching what is needed. It never raises: a fault blocks the request."""
+        try:
+            return await self._judge(request, now)
+        except Busy:
+            decision = refusal(request, "too many unknown sites at once; try again shortly", 429)
+            return self._in_mode(decision)
+        except Exception:
+            log.exception("a fault in deciding on %s; the request is blocked", request.host)
+            return refusal(request, "a fault in the filter")
+
+    def decide(self, request: Request, now: float | None = None) -> Decision:
+        """Decide from what is in memory."""
+        return self._conclude(request, self.parts(request, now))
+
+    def parts(self, request: Request, now: float | None = None) -> list[Decision]:
+        """A decision for each of the request's names, and each reading of its path."""
+        now, settings = now or time.time(), self.settings
+        rules = settings.rulebook.rules_for(request.client, request.user, now)
+        paths = (None,) if request.target is None else readings(request.target)
+        return [
+            precedence.decide(self._facts(request, name, carrier, path, rules, now), rules)
+            for name, carrier in names_of(request, settings.routes).items()
+            for path in paths
+        ]
+
+    def record(self, request: Request, decision: Decision) -> None:
+        if self.journal:
+            self.journal.note(request, decision, self.settings.policy.log)
+
+    async def catch_up(self, *, patiently: bool = False) -> None:
+        """Hear of reviews, grants and models from the store, if it can be read."""
+        lane = self.link.read
+        with suppress(StoreError):
+            self._take(await (lane.patiently if patiently else lane.promptly)(self._news))
+
+    async def _judge(self, request: Request, now: float | None) -> Decision:
+        routes, hold = self.settings.routes, self.settings.policy.hold
+        parts = self.parts(request, now)
+        if names := [p.host for p in _open(parts) if routes.known(p.host, request.port) is None]:
+            with suppress(TimeoutError):  # a host with a private address is never fetched
+                async with asyncio.timeout(hold):
+                    await asyncio.gather(*(routes.resolve(name, request.port) for name in names))
+            parts = self.parts(request, now)
+        if sites := {p.site for p in _open(parts) if p.facts and not p.facts.verdict}:
+            await asyncio.gather(*(self.scout.wait_for(s, request.client, hold) for s in sites))
+            parts = self.parts(request, now)
+        if any(part.action is Action.WARN for part in parts):
+            await self.catch_up()  # another worker may just have been told to go on
+            parts = self.parts(request, now)
+        for part in parts:
+            if part.wants_verdict and part.facts and part.facts.verdict:
+                # A blocked site's subdomains are left alone, but its own verdict must not fossilise.
+                host = part.site if part.action is Action.BLOCK else part.host
+                self.scout.tend(host, part.site, request.client)
+        return self._conclude(request, parts)
+
+    def _conclude(self, request: Request, parts: list[Decision]) -> Decision:
+        decision = precedence.strictest(parts)
+        if (rules := decision.rules) and (rules.safe_search or rules.youtube != "off"):
+            for name in (request.host, *request.aliases):
+                decision.reroute = safesearch.enforcer(name, rules) or decision.reroute
+        return self._in_mode(decision)
+
+    def _in_mode(self, decision: Decision) -> Decision:
+        if self.settings.policy.mode == "monitor":
+            decision.would = None if decision.allowed else decision.action
+            decision.action, decision.decrypt, decision.reroute = Action.ALLOW, "never", None
+        return decision
+
+    def _facts(
+        self, request: Request, host: str, carrier: bool, path: str | None, rules: Rules, now: float
+    ) -> Facts:
+        settings, site = self.settings, site_of(host)
+        internal = settings.routes.is_internal(settings.routes.known(host, request.port) or [])
+        held = {} if internal or carrier else self.cache.of_site(site)
+        return Facts(
+            host,
+            site,
+            self.overrides.grant(host, request.client, request.user, rules.group, now),
+            rules.sites.match(host, path),
+            self.overrides.label(host, site),
+            settings.lists.match(host, path),
+            None if carrier else service_of(host),
+            internal,
+            carrier,
+            self._gated(held.get(site)),
+            None if host == site else self._gated(held.get(host)),
+        )
+
+    def _gated(self, held: Verdict | None) -> Verdict | None:
+        """A change of the policy's `accuracy` moves a site into or out of the queue when met."""
+        if held is None or (verdict := gated(held, self.settings)) is held:
+            return held
+        self.cache.put(verdict)
+        if self.journal:
+            self.journal.save_later(verdict)
+            if verdict.state is State.UNCERTAIN and verdict.name == site_of(verdict.name):
+                self.journal.queue_for_review(verdict, Evidence())
+        return verdict
+
+    def _news(self, db: Db) -> News | None:
+        return read_news(db, self.overrides.revision, time.time())
+
+    def _take(self, news: News | None) -> None:
+        if news:
+            self.overrides.take(news)
+            for verdict in news.verdicts:
+                if self.cache.get(verdict.name):
+                    self.cache.merge(site_of(verdict.name), [verdict])
+            self.on_change(None)
+
+
+def refusal(request: Request, reason: str, status: int = 403) -> Decision:
+    """A block that comes from no rule."""
+    return Decision(Action.BLOCK, request.host, site_of(request.host), "", reason, status=status)
+
+
+def _open(parts: list[Decision]) -> list[Decision]:
+    """The parts that the model may yet decide. Once one is blocked for good, there are none."""
+    if any(part.action is Action.BLOCK and not part.wants_verdict for part in parts):
+        return []
+    return [part for part in parts if part.wants_verdict]

@@ -1,0 +1,160 @@
+"""All that the engine writes: verdicts, the review log, the access log and counts.
+
+No fault here reaches a request. What cannot be written waits, within bounds, for the next try.
+"""
+
+import asyncio
+import hmac
+import logging
+import time
+import uuid
+from collections.abc import Collection
+
+from cachetools import FIFOCache
+
+from sitesieve import accesslog
+from sitesieve.engine.records import Decision, Request
+from sitesieve.engine.storelink import StoreLink
+from sitesieve.home import Home
+from sitesieve.policy.paths import without_query
+from sitesieve.policy.schema import Log
+from sitesieve.store import changes, demand, verdicts
+from sitesieve.store.database import Db, StoreError
+from sitesieve.verdict import HOUR, Evidence, State, Verdict
+
+_MOST_WAITING = 100_000
+_MOST_UNSAVED = 2_000
+_PATH_LENGTH = 500
+
+log = logging.getLogger(__name__)
+
+
+def visitor_id(secret: bytes, client: str) -> str:
+    return hmac.digest(secret, f"visitor {client}".encode(), "sha256")[:8].hex()
+
+
+class Journal:
+    def __init__(self, home: Home, link: StoreLink, secret: bytes) -> None:
+        self._owner = uuid.uuid4().hex
+        self.log_fault: str | None = None
+        self._home, self._link, self._secret = home, link, secret
+        self._lines: list[dict[str, object]] = []
+        self._tally = demand.Tally()
+        self._unsaved: FIFOCache[str, tuple[Verdict, Evidence | None]] = FIFOCache(_MOST_UNSAVED)
+
+    def note(self, request: Request, decision: Decision, keeping: Log) -> None:
+        """Count and log one request or tunnel."""
+        now, tally = time.time(), self._tally
+        hour = int(now) // HOUR * HOUR
+        tally.traffic[hour, decision.action, decision.state or "", decision.category or ""] += 1
+        if len(tally.requests) + len(tally.visitors) < _MOST_WAITING:
+            tally.requests[decision.site] += 1
+            if decision.facts and decision.facts.own_verdict:
+                tally.requests[decision.host] += 1
+            if decision.state is State.UNCERTAIN:
+                tally.visitors.add((decision.site, visitor_id(self._secret, request.client)))
+        if keeping.keep_days and len(self._lines) < _MOST_WAITING:
+            self._lines.append(_line(now, request, decision, keeping.anonymise))
+
+    async def claim(self, name: str) -> bool:
+        """Take on a fetch, unless another worker or machine is at it. Raises StoreError."""
+        return await self._link.write.promptly(
+            lambda db: verdicts.claim(db, name, self._owner, time.time())
+        )
+
+    async def save(self, verdict: Verdict, why: Evidence | None = None) -> None:
+        """Store a verdict, and give up the claim on its fetch."""
+        why = why or self._unsaved.get(verdict.name, (None, None))[1]
+        self._unsaved.pop(verdict.name, None)
+        try:
+            await self._link.write.promptly(lambda db: self._store(db, verdict, why))
+        except StoreError:
+            self._unsaved[verdict.name] = verdict, why
+
+    def save_later(self, verdict: Verdict) -> None:
+        self._unsaved[verdict.name] = verdict, self._unsaved.get(verdict.name, (None, None))[1]
+
+    def queue_for_review(self, verdict: Verdict, why: Evidence) -> None:
+        entry = {
+            "time": accesslog.timestamp(time.time()),
+            "site": verdict.name,
+            "guess": verdict.guess,
+            "confidence": round(verdict.confidence, 4),
+            "top": why.top,
+            "evidence": why.terms,
+            "title": why.title,
+            "model": verdict.model_id,
+        }
+        try:
+            accesslog.append(self._home.review_log, [entry])
+        except OSError as error:
+            self._log_failed(error)
+
+    async def flush_log(self) -> None:
+        lines, self._lines = self._lines, []
+        if not lines:
+            return
+        file = accesslog.file_for(self._home.logs, time.time())
+        try:
+            await asyncio.to_thread(accesslog.append, file, lines)
+            self.log_fault = None
+        except OSError as error:
+            self._log_failed(error)
+
+    async def flush_store(self, fetching: Collection[str]) -> None:
+        """`fetching` names the fetches under way: their claims are renewed, their counts kept."""
+        tally, unsaved, names = self._tally, dict(self._unsaved), list(fetching)
+        if not (tally.traffic or tally.requests or unsaved or names or self._link.write.fault):
+            return
+        self._tally = demand.Tally()
+        for name in tally.requests.keys() & names:
+            self._tally.requests[name] = tally.requests.pop(name)
+
+        def write(db: Db) -> None:
+            for verdict, why in unsaved.values():
+                self._store(db, verdict, why)
+            demand.add(db, tally, time.time())
+            if names:
+                verdicts.renew(db, names, self._owner, time.time())
+
+        try:
+            await self._link.write.patiently(write)
+        except StoreError:
+            self._tally.requests += tally.requests
+            self._tally.visitors |= tally.visitors
+            self._tally.traffic += tally.traffic
+            return
+        for name, entry in unsaved.items():
+            if self._unsaved.get(name) is entry:
+                del self._unsaved[name]
+
+    def _store(self, db: Db, verdict: Verdict, why: Evidence | None) -> None:
+        if verdict.seen:  # other workers hold a verdict that is not yet due, and would not ask
+            changes.announce(db, [verdict.name])
+        verdicts.save(db, verdict, why)
+        verdicts.release(db, verdict.name, self._owner)
+
+    def _log_failed(self, error: OSError) -> None:
+        if self.log_fault is None:
+            log.warning("cannot write a log; filtering goes on: %s", error)
+        self.log_fault = str(error)
+
+
+def _line(now: float, request: Request, decision: Decision, anonymise: bool) -> dict[str, object]:
+    line: dict[str, object] = {
+        "time": accesslog.timestamp(now),
+        "client": accesslog.anonymous(request.client) if anonymise else request.client,
+        "user": None if anonymise else request.user,
+        "group": decision.group,
+        "host": decision.host,
+        "port": request.port,
+        "path": request.target and without_query(request.target)[:_PATH_LENGTH],
+        "action": decision.action,
+        "site": decision.site,
+        "state": decision.state,
+        "category": decision.category,
+        "reason": decision.reason,
+    }
+    if decision.would:
+        line["would"] = decision.would
+    return line

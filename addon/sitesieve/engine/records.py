@@ -1,0 +1,77 @@
+"""What goes into a decision, and what comes out."""
+
+from dataclasses import dataclass
+
+from sitesieve.lists.index import Listing
+from sitesieve.policy.rules import Action, Rules
+from sitesieve.policy.schema import Decrypt
+from sitesieve.policy.sites import Pattern
+from sitesieve.store.grants import Grant
+from sitesieve.verdict import State, Verdict
+from sitesieve_model.services import Service
+
+# These records are made for every request, and a frozen dataclass takes four times as long to
+# make. Treat them as frozen.
+
+
+@dataclass(slots=True)
+class Request:
+    """Every name and address here is normalised."""
+
+    client: str
+    host: str
+    """The host that the client dials."""
+    port: int = 443
+    aliases: tuple[str, ...] = ()
+    """Other names that it gives for that host, in SNI or Host."""
+    target: str | None = None
+    """The path and query as sent, where the request can be read."""
+    user: str | None = None
+
+
+@dataclass(slots=True)
+class Facts:
+    """All that is known of one of a request's names."""
+
+    host: str
+    site: str
+    grant: Grant | None
+    rule: tuple[Pattern, Action] | None
+    review: str | None
+    listings: tuple[Listing, ...]
+    service: Service | None
+    internal: bool
+    carrier: bool
+    """It only carries another name's content, as a translator or a shared address does."""
+    verdict: Verdict | None
+    """On the site's front page."""
+    own_verdict: Verdict | None
+    """On the front page of this very host, where it is not the site's."""
+
+
+@dataclass(slots=True)
+class Decision:
+    action: Action
+    host: str
+    site: str
+    group: str
+    reason: str
+    state: State | None = None
+    """None where a rule settled the matter and the site has never been looked at."""
+    category: str | None = None
+    decrypt: Decrypt = "never"
+    """What may be done with this request's TLS, after exemptions."""
+    wants_verdict: bool = False
+    """Whether the model's word on this site could change the decision."""
+    facts: Facts | None = None
+    rules: Rules | None = None
+    reroute: str | None = None
+    """The host to connect to in place of the one asked for, so that SafeSearch holds."""
+    would: Action | None = None
+    """In monitor mode, the action that was not taken."""
+    status: int = 403
+    """Of the refusal, if there is one."""
+
+    @property
+    def allowed(self) -> bool:
+        return self.action is Action.ALLOW

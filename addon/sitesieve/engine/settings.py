@@ -1,0 +1,70 @@
+"""The policy, the model and the lists, loaded together and replaced together."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitesieve.fetch.dns import Dns
+from sitesieve.fetch.inspector import Inspector
+from sitesieve.fetch.roots import tls_context
+from sitesieve.fetch.routes import Routes
+from sitesieve.home import Home
+from sitesieve.lists.index import Lists
+from sitesieve.policy.load import PolicyError, load_users, parse_policy
+from sitesieve.policy.rules import Rulebook
+from sitesieve.policy.schema import Policy
+from sitesieve_model.errors import InputError
+from sitesieve_model.model import Model
+
+type Stamp = tuple[tuple[int, int, int] | None, ...]
+
+
+@dataclass(frozen=True)
+class Settings:
+    text: str
+    policy: Policy
+    rulebook: Rulebook
+    model: Model
+    lists: Lists
+    users: dict[str, bytes] | None
+    """None where nobody need log in."""
+    routes: Routes
+    inspector: Inspector
+
+    @classmethod
+    def load(
+        cls, home: Home, text: str, model: Model, dns: Dns, upstream: str | None = None
+    ) -> "Settings":
+        """All of it or an InputError. `upstream` overrides the policy's."""
+        policy = parse_policy(text, home.policy, model.categories)
+        network = policy.network
+        try:
+            model.accepts(model.categories[0], 1.0, policy.accuracy)
+        except InputError as error:
+            raise PolicyError(f"{home.policy}: accuracy: {error}") from None
+        routes = Routes(network, dns)
+        return cls(
+            text=text,
+            policy=policy,
+            rulebook=Rulebook(policy),
+            model=model,
+            lists=Lists.open(policy.lists, home.lists),
+            users=load_users(network.htpasswd) if network.htpasswd else None,
+            routes=routes,
+            inspector=Inspector(
+                model, routes, tls_context(network.ca_file), upstream or network.upstream
+            ),
+        )
+
+    def stamp(self, home: Home) -> Stamp:
+        """Changes when a file behind these settings is saved, replaced or removed."""
+        network = self.policy.network
+        return tuple(_stat(f) for f in (home.policy, network.htpasswd, network.ca_file) if f)
+
+
+def _stat(file: Path) -> tuple[int, int, int] | None:
+    try:
+        seen: os.stat_result = file.stat()
+    except OSError:
+        return None
+    return seen.st_ino, seen.st_size, seen.st_ctime_ns

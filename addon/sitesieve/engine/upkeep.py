@@ -1,0 +1,85 @@
+"""What a live engine does between requests."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from sitesieve import accesslog
+from sitesieve.engine.engine import Engine
+from sitesieve.engine.reload import Reloader
+from sitesieve.lists import update
+from sitesieve.store import demand
+from sitesieve.store.database import StoreError
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, engine: Engine, *, chores: bool = True) -> None:
+        """Of several workers, one does the `chores`: pruning, and downloading lists."""
+        assert engine.journal
+        self._engine, self._journal = engine, engine.journal
+        self.reloader = Reloader(engine)
+        self._in_force: list[tuple[int, ...]] = []
+        # Separate loops, so that a stuck store does not hold up a policy, nor the reverse.
+        jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
+            (0.2, self.reloader.check),
+            (0.25, lambda: engine.catch_up(patiently=True)),
+            (0.5, self._watch_clock),
+            (0.5, self._journal.flush_log),
+            (0.5, lambda: self._journal.flush_store(engine.scout.fetching)),
+        ]
+        if chores:
+            jobs += [(60, self._prune), (60, self._refresh_lists)]
+        self._tasks = [asyncio.create_task(_repeat(*job)) for job in jobs]
+
+    async def stop(self) -> None:
+        """Write what is waiting."""
+        for task in self._tasks:
+            task.cancel()
+        await self._engine.scout.stop()
+        await self._journal.flush_log()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._journal.flush_store(()), 3)
+
+    async def _watch_clock(self) -> None:
+        """A schedule's start or a grant's end changes decisions with no request to notice it."""
+        rulebook, now = self._engine.settings.rulebook, time.time()
+        in_force = [rulebook.in_force(group, now) for group in rulebook.groups]
+        if self._engine.overrides.expire(now) or in_force != self._in_force:
+            self._in_force = in_force
+            self._engine.on_change(None)
+
+    async def _prune(self) -> None:
+        engine, now = self._engine, time.time()
+        keep_days = engine.settings.policy.log.keep_days
+        await asyncio.to_thread(accesslog.expire, engine.home.logs, keep_days, now)
+        with suppress(StoreError):
+            while await engine.link.write.patiently(lambda db: demand.prune(db, now)):
+                await asyncio.sleep(0.2)
+
+    async def _refresh_lists(self) -> None:
+        settings, folder = self._engine.settings, self._engine.home.lists
+        if not update.due(settings.policy.lists, folder):
+            return
+        reports = await asyncio.to_thread(
+            update.update,
+            settings.policy.lists,
+            folder,
+            only_due=True,
+            upstream=settings.inspector.upstream,
+            ca_file=settings.policy.network.ca_file,
+        )
+        for report in reports:
+            log.log(logging.WARNING if report.error else logging.INFO, "%s", report)
+
+
+async def _repeat(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await job()
+        except Exception:
+            log.exception("a fault in upkeep")
+        await asyncio.sleep(seconds)

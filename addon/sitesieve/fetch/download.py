@@ -1,0 +1,134 @@
+"""One GET, within limits, to an address that may be fetched."""
+
+import asyncio
+import errno
+import socket
+import ssl
+from dataclasses import dataclass
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from sitesieve.fetch.addresses import family_of
+from sitesieve.fetch.routes import Routes
+from sitesieve_model import hosts
+from sitesieve_model.page import MAX_BYTES
+
+CONNECT_SECONDS = 2.5
+BODY_SECONDS = 5.0
+_HEADER_BYTES = 32_768
+# Sites show browsers and robots different pages, and the browser's is the one to judge.
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 "
+    "(KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36 sitesieve",
+    "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+    "Accept-Encoding": "gzip, deflate",
+}
+
+
+class FetchError(Exception):
+    """No answer came. The message is for the administrator, and holds no path or query."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    """At most MAX_BYTES, after decompression; empty unless it could be a page."""
+    cut_short: bool
+
+
+class Downloader:
+    """The connections and cookies of one visit. No user's cookies ever enter it."""
+
+    def __init__(self, routes: Routes, tls: ssl.SSLContext, upstream: str | None) -> None:
+        self._routes, self._upstream = routes, upstream
+        connector = aiohttp.TCPConnector(
+            resolver=_Resolver(routes),
+            use_dns_cache=False,
+            ssl=tls,
+            # The upstream proxy is the administrator's own choice, and is usually private.
+            socket_factory=None if upstream else self._guarded_socket,
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            headers=_HEADERS,
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def get(self, url: URL, deadline: float) -> Answer:
+        try:
+            async with asyncio.timeout_at(deadline):
+                url = await self._checked(url)
+                reply = await self._session.get(url, allow_redirects=False, proxy=self._upstream)
+        except TimeoutError:
+            raise FetchError(f"{url.raw_host} did not answer in time") from None
+        except aiohttp.ClientConnectorCertificateError:
+            raise FetchError(f"the certificate of {url.raw_host} is not trusted") from None
+        except aiohttp.ClientConnectorError:
+            raise FetchError(f"could not connect to {url.raw_host}") from None
+        except (aiohttp.ClientError, OSError, ValueError):
+            raise FetchError(f"{url.raw_host} gave no valid answer") from None
+        async with reply:
+            headers = {name.lower(): value for name, value in reply.headers.items()}
+            kind = headers.get("content-type", "html").lower()
+            if "html" not in kind and not kind.startswith("text/plain"):
+                return Answer(reply.status, headers, b"", cut_short=False)
+            limit = min(deadline, asyncio.get_running_loop().time() + BODY_SECONDS)
+            return Answer(reply.status, headers, *await _read_start(reply.content, limit))
+
+    async def _checked(self, url: URL) -> URL:
+        host, port = hosts.normalise(url.raw_host or ""), url.port or 0
+        if url.scheme not in ("http", "https") or (port < 1024 and port not in (80, 443)):
+            raise FetchError(f"a redirect to {host} leaves the web")
+        addresses = await self._routes.resolve(host, port)
+        allowed = [self._routes.may_fetch(address) for address, _ in addresses]
+        # Behind an upstream proxy the choice among a name's addresses is not ours.
+        if addresses and not (all(allowed) if self._upstream else any(allowed)):
+            raise FetchError(f"{host} has a private address")
+        if not addresses and not self._upstream:
+            raise FetchError(f"{host} has no address")
+        return url.with_user(None).with_host(host)
+
+    def _guarded_socket(self, info: aiohttp.AddrInfoType) -> socket.socket:
+        """The last word, on the address really dialled: DNS may have changed its answer."""
+        if not self._routes.may_fetch(str(info[4][0])):
+            raise OSError(errno.EACCES, "private address")
+        return socket.socket(*info[:3])
+
+
+async def _read_start(stream: aiohttp.StreamReader, deadline: float) -> tuple[bytes, bool]:
+    body = bytearray()
+    try:
+        async with asyncio.timeout_at(deadline):
+            while len(body) < MAX_BYTES and (chunk := await stream.read(MAX_BYTES - len(body))):
+                body += chunk
+    except (TimeoutError, aiohttp.ClientError):
+        return bytes(body), True
+    return bytes(body), False
+
+
+class _Resolver(AbstractResolver):
+    def __init__(self, routes: Routes) -> None:
+        self._routes = routes
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        flags = socket.AI_NUMERICHOST
+        if not (addresses := await self._routes.resolve(host, port)):
+            raise OSError(errno.ENOENT, "no address")
+        return [
+            ResolveResult(hostname=host, host=a, port=p, family=family_of(a), proto=0, flags=flags)
+            for a, p in addresses
+        ]
+
+    async def close(self) -> None:
+        pass

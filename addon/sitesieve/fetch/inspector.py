@@ -1,0 +1,109 @@
+"""From a name to a verdict: find its front page and ask the model."""
+
+import asyncio
+import ssl
+import time
+from dataclasses import dataclass, replace
+
+from yarl import URL
+
+from sitesieve.fetch.download import Downloader, FetchError
+from sitesieve.fetch.pages import READER, Fetched, fetch_page
+from sitesieve.fetch.routes import Routes
+from sitesieve.verdict import Evidence, State, Verdict, expiry
+from sitesieve_model import hosts
+from sitesieve_model.model import Model, Prediction
+from sitesieve_model.page import Page
+
+FETCH_SECONDS = 10.0
+
+type Finding = tuple[Verdict, Evidence]
+
+
+@dataclass(frozen=True)
+class Inspector:
+    model: Model
+    routes: Routes
+    tls: ssl.SSLContext
+    upstream: str | None
+
+    async def front_page(self, name: str) -> Finding:
+        """HTTPS, then HTTP; for a site, then the same under www.
+
+        The order is fixed, so that no client has a say in which page labels a site.
+        """
+        is_site = hosts.site_of(name) == name and not hosts.is_address(name)
+        candidates = [name, f"www.{name}"] if is_site else [name]
+        return await self.first_page(
+            name, [URL.build(scheme=s, host=h) for h in candidates for s in ("https", "http")]
+        )
+
+    async def first_page(self, name: str, urls: list[URL]) -> Finding:
+        """The finding on the first of `urls` that has something to read."""
+        deadline = asyncio.get_running_loop().time() + FETCH_SECONDS
+        answered: set[str | None] = set()
+        findings: list[Finding] = []
+        errors: list[str] = []
+        web = Downloader(self.routes, self.tls, self.upstream)
+        try:
+            for url in urls:
+                if url.raw_host in answered:
+                    continue
+                try:
+                    fetched = await fetch_page(web, url, deadline)
+                except FetchError as error:
+                    errors.append(str(error))
+                    continue
+                answered |= {url.raw_host, fetched.url.raw_host}
+                findings.append(await self._judge(name, fetched))
+                if findings[-1][0].has_page and fetched.status == 200:
+                    return findings[-1]
+        finally:
+            await web.close()
+        return findings[0] if findings else await self._without_page(name, errors[0])
+
+    async def predict(
+        self, page: Page, host: str, status: int, headers: dict[str, str]
+    ) -> Prediction:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(READER, self.model.judge, page, host, status, headers)
+
+    async def _judge(self, name: str, got: Fetched) -> Finding:
+        prediction = await self.predict(got.page, name, got.status, got.headers)
+        passing = got.cut_short or got.status >= 500 or got.status in (408, 429)
+        return finding(name, self.model, prediction, got.page, failed=passing)
+
+    async def _without_page(self, name: str, error: str) -> Finding:
+        """A decisive name still labels a site that cannot be reached."""
+        prediction = await self.predict(Page(), name, 0, {})
+        verdict, why = finding(name, self.model, prediction, Page(), failed=True)
+        if verdict.category:
+            return verdict, why
+        return replace(verdict, state=State.UNREACHABLE, guess=None), Evidence(error)
+
+
+def finding(name: str, model: Model, said: Prediction, page: Page, failed: bool = False) -> Finding:
+    state, now, failures = State(said.state), time.time(), int(failed)
+    verdict = Verdict(
+        name,
+        state,
+        said.guess,
+        said.confidence,
+        model.id,
+        now,
+        expiry(state, failures, now),
+        failures,
+    )
+    return verdict, Evidence(
+        reason=printable(said.reason, 200),
+        title=printable(page.title, 200),
+        description=printable(page.description or page.text, 400),
+        terms=said.evidence,
+        top=said.top,
+        page=page if verdict.has_page else None,
+    )
+
+
+def printable(text: str, limit: int) -> str:
+    """One short line that any database, log or terminal can hold."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:limit]).split())

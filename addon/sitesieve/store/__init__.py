@@ -1,0 +1,1 @@
+"""What must outlive a process. Each module is plain functions over one transaction."""

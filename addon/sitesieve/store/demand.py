@@ -1,0 +1,85 @@
+"""How much each site is asked for, and forgetting the sites that nobody asks for."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from sitesieve.store import tables as t
+from sitesieve.store.database import Db, insert
+from sitesieve.verdict import DAY, State
+
+# How long a verdict is kept after its last visit, and how many are kept at most.
+KEPT = {
+    State.LABELLED: (180 * DAY, 1_000_000),
+    State.UNCERTAIN: (30 * DAY, 100_000),
+    State.NO_CONTENT: (30 * DAY, 100_000),
+    State.UNREACHABLE: (7 * DAY, 20_000),
+}
+TRAFFIC_KEPT = 400 * DAY
+_PRUNED_AT_ONCE = 5_000
+
+
+@dataclass
+class Tally:
+    """Counts that wait to be added to the store."""
+
+    requests: Counter[str] = field(default_factory=Counter)
+    visitors: set[tuple[str, str]] = field(default_factory=set)
+    traffic: Counter[tuple[int, str, str, str]] = field(default_factory=Counter)
+
+
+def add(db: Db, tally: Tally, now: float) -> None:
+    # Rows are taken in order, so that two machines cannot deadlock.
+    if tally.requests:
+        visit = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
+        db.execute(
+            visit.values(requests=t.verdicts.c.requests + sa.bindparam("n"), visited_at=now),
+            [{"key": name, "n": n} for name, n in sorted(tally.requests.items())],
+        )
+    if tally.visitors:
+        rows = [{"name": name, "client": client} for name, client in sorted(tally.visitors)]
+        db.execute(insert(db, t.visitors).on_conflict_do_nothing(), rows)
+        recount_clients(db, {name for name, _ in tally.visitors})
+    if tally.traffic:
+        new = insert(db, t.traffic)
+        db.execute(
+            new.on_conflict_do_update(
+                index_elements=t.traffic.primary_key,
+                set_={"requests": t.traffic.c.requests + new.excluded.requests},
+            ),
+            [
+                dict(zip(t.traffic.c.keys(), (*key, n), strict=True))
+                for key, n in sorted(tally.traffic.items())
+            ],
+        )
+
+
+def recount_clients(db: Db, names: set[str]) -> None:
+    count = sa.select(sa.func.count()).where(t.visitors.c.name == t.verdicts.c.name)
+    one = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
+    db.execute(one.values(clients=count.scalar_subquery()), [{"key": n} for n in sorted(names)])
+
+
+def prune(db: Db, now: float) -> bool:
+    """Forget one batch of what is past its limits, and say whether there may be more.
+
+    A reviewed or disputed site stays: retraining needs its page.
+    """
+    name, visited = t.verdicts.c.name, t.verdicts.c.visited_at
+    unneeded = name.not_in(sa.select(t.reviews.c.name)) & name.not_in(sa.select(t.disputes.c.name))
+    more = False
+    for state, (seconds, most) in KEPT.items():
+        these = t.verdicts.c.state == state
+        surplus = db.scalar(
+            sa.select(visited).where(these).order_by(visited.desc()).offset(most).limit(1)
+        )
+        old = sa.select(name).where(these, visited <= max(now - seconds, surplus or 0), unneeded)
+        names = db.scalars(old.limit(_PRUNED_AT_ONCE)).all()
+        for table in (t.verdicts, t.evidence, t.visitors):
+            db.execute(sa.delete(table).where(table.c.name.in_(names)))
+        more |= len(names) == _PRUNED_AT_ONCE
+    db.execute(sa.delete(t.claims).where(t.claims.c.until < now))
+    db.execute(sa.delete(t.grants).where(t.grants.c.until < now))
+    db.execute(sa.delete(t.traffic).where(t.traffic.c.hour < now - TRAFFIC_KEPT))
+    return more

@@ -1,0 +1,60 @@
+"""Timed exceptions: one site, for one client, user or group."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from sitesieve.store import audit, changes
+from sitesieve.store.database import Db
+from sitesieve.store.tables import grants
+from sitesieve_model.errors import InputError
+
+
+@dataclass(frozen=True)
+class Grant:
+    site: str
+    """A name; it covers its subdomains."""
+    until: float
+    client: str | None = None
+    user: str | None = None
+    group: str | None = None
+    past_warning: bool = False
+    """Made by the button on a warning page. It lifts a warning, never a block."""
+    id: int | None = None
+
+    def covers(self, client: str, user: str | None, group: str, now: float) -> bool:
+        return (
+            now < self.until
+            and self.client in (None, client)
+            and self.user in (None, user)
+            and self.group in (None, group)
+        )
+
+    @property
+    def holder(self) -> str:
+        return self.user or self.client or f"group {self.group}"
+
+
+def live(db: Db, now: float) -> list[Grant]:
+    query = sa.select(grants).where(grants.c.until > now).order_by(grants.c.id)
+    return [Grant(**row._mapping) for row in db.execute(query)]
+
+
+def add(db: Db, grant: Grant, actor: str) -> Grant:
+    batch = changes.announce(db)
+    row = dataclasses.asdict(grant)
+    del row["id"]
+    number = db.execute(sa.insert(grants).returning(grants.c.id), row).scalar_one()
+    if not grant.past_warning:
+        audit.record(db, batch, actor, "grant", grant.site, None, row | {"id": number})
+    return dataclasses.replace(grant, id=number)
+
+
+def revoke(db: Db, number: int, actor: str) -> Grant:
+    batch = changes.announce(db)
+    row = db.execute(sa.delete(grants).where(grants.c.id == number).returning(grants)).first()
+    if row is None:
+        raise InputError(f"there is no grant {number}; `sitesieve grant --list` shows them")
+    audit.record(db, batch, actor, "revoke", row.site, dict(row._mapping), None)
+    return Grant(**row._mapping)

@@ -1,0 +1,158 @@
+"""The store's tables. A change here needs a new file in migrations/versions."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+# Times are seconds since 1970. A `name` is a site, or one host of a site.
+metadata = MetaData()
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("site", Text, nullable=False, index=True),
+    Column("state", Text, nullable=False),
+    Column("guess", Text),
+    Column("confidence", Double, nullable=False),
+    Column("model_id", Text, nullable=False),
+    Column("judged_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("seen", Text),
+    Column("runner_up", Text),
+    Column("title", Text, nullable=False, server_default=""),
+    Column("requests", BigInteger, nullable=False, server_default="0"),
+    Column("clients", Integer, nullable=False, server_default="0"),
+    Column("visited_at", Double, nullable=False),
+    Index("ix_verdicts_state", "state", "visited_at"),
+)
+
+# Apart from `verdicts`, so that ranking and counting scan narrow rows.
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("terms", JSON, nullable=False),
+    Column("top", JSON, nullable=False),
+    Column("page", LargeBinary),
+)
+
+# Who asked for a site that awaits review. `client` is a keyed hash: it serves only for counting.
+visitors = Table(
+    "visitors",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("client", Text, primary_key=True),
+)
+
+# Fetches under way, so that other workers and machines wait instead of fetching too.
+claims = Table(
+    "claims",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)
+
+# No category means dismissed. `guess` is what the model said when the reviewer decided.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("category", Text),
+    Column("guess", Text),
+    Column("spot_check", Boolean, nullable=False),
+    Column("reviewer", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+# `settled_by` is the audit entry of the review that answered it.
+disputes = Table(
+    "disputes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, index=True),
+    Column("host", Text, nullable=False),
+    Column("client", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("settled_by", Integer),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("client", Text),
+    Column("user", Text),
+    Column("group", Text),
+    Column("past_warning", Boolean, nullable=False),
+    Column("until", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Entries of one `batch` were made together, and are undone together.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("batch", BigInteger, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("name", Text, nullable=False, index=True),
+    Column("before", JSON(none_as_null=True)),
+    Column("after", JSON(none_as_null=True)),
+    Column("undone", Boolean, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Requests per hour. `category` is empty for a site that has none.
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("hour", BigInteger, primary_key=True),
+    Column("action", Text, primary_key=True),
+    Column("state", Text, primary_key=True),
+    Column("category", Text, primary_key=True),
+    Column("requests", BigInteger, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("added_at", Double, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("archive", LargeBinary, nullable=False),
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# The revision at which each name last changed in a way that running proxies must hear of.
+changes = Table(
+    "changes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False, index=True),
+)

@@ -1,0 +1,102 @@
+"""Stored verdicts, their evidence, and the claims that keep a site to one fetch."""
+
+import dataclasses
+import json
+import zlib
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from sitesieve.store import changes
+from sitesieve.store.database import Db, insert, upsert
+from sitesieve.store.tables import claims, evidence, verdicts
+from sitesieve.verdict import Evidence, State, Verdict
+from sitesieve_model.hosts import site_of
+from sitesieve_model.page import Page
+
+# Short, and renewed while the fetch lasts, so that a dead owner's site is soon taken over.
+CLAIM_SECONDS = 2.0
+
+_FIELDS = [field.name for field in dataclasses.fields(Verdict)]
+_SELECT = sa.select(*(verdicts.c[name] for name in _FIELDS))
+_OF_SITE = _SELECT.where(verdicts.c.site == sa.bindparam("site"))
+_RELEASE = sa.delete(claims).where(
+    claims.c.name == sa.bindparam("name"), claims.c.owner == sa.bindparam("owner")
+)
+
+
+def _verdict(row: sa.Row[*tuple[object, ...]]) -> Verdict:
+    return Verdict(**{**row._mapping, "state": State(row.state)})
+
+
+def of_site(db: Db, site: str) -> dict[str, Verdict]:
+    """The verdicts of a site and of its hosts, by name."""
+    return {row.name: _verdict(row) for row in db.execute(_OF_SITE, {"site": site})}
+
+
+def changed_since(db: Db, revision: int) -> list[Verdict]:
+    query = _SELECT.where(verdicts.c.name.in_(changes.names_since(revision)))
+    return [_verdict(row) for row in db.execute(query)]
+
+
+def save(db: Db, verdict: Verdict, why: Evidence | None = None) -> None:
+    """Without `why`, the stored evidence stays."""
+    row = {name: getattr(verdict, name) for name in _FIELDS}
+    row |= {"site": site_of(verdict.name), "visited_at": verdict.judged_at}
+    if why:
+        others = [category for category, _ in why.top if category != verdict.guess]
+        row |= {"title": why.title, "runner_up": others[0] if others else None}
+        detail: dict[str, object] = {
+            "name": verdict.name,
+            "reason": why.reason,
+            "description": why.description,
+            "terms": why.terms,
+            "top": why.top,
+            "page": why.page and _pack(why.page),
+        }
+        upsert(db, evidence, [detail])
+    upsert(db, verdicts, [row])
+
+
+def evidence_for(db: Db, names: Collection[str]) -> dict[str, Evidence]:
+    query = sa.select(evidence, verdicts.c.title).join(verdicts, verdicts.c.name == evidence.c.name)
+    return {
+        row.name: Evidence(
+            reason=row.reason,
+            title=row.title,
+            description=row.description,
+            terms=tuple(row.terms),
+            top=tuple(map(tuple, row.top)),
+            page=row.page and Page(*json.loads(zlib.decompress(row.page))),
+        )
+        for row in db.execute(query.where(evidence.c.name.in_(names)))
+    }
+
+
+def _pack(page: Page) -> bytes:
+    text = json.dumps([page.title, page.keywords, page.description, page.text], ensure_ascii=False)
+    return zlib.compress(text.encode(errors="replace"), 1)
+
+
+def claim(db: Db, name: str, owner: str, now: float) -> bool:
+    """Take on the fetch of `name`, unless somebody else is at it."""
+    lease = {"owner": owner, "until": now + CLAIM_SECONDS}
+    taking = (
+        insert(db, claims)
+        .values(name=name, **lease)
+        .on_conflict_do_update(
+            index_elements=[claims.c.name],
+            set_=lease,
+            where=(claims.c.until < now) | (claims.c.owner == owner),
+        )
+    )
+    return db.scalar(taking.returning(claims.c.name)) is not None
+
+
+def renew(db: Db, names: Collection[str], owner: str, now: float) -> None:
+    mine = sa.update(claims).where(claims.c.owner == owner, claims.c.name.in_(names))
+    db.execute(mine.values(until=now + CLAIM_SECONDS))
+
+
+def release(db: Db, name: str, owner: str) -> None:
+    db.execute(_RELEASE, {"name": name, "owner": owner})
