@@ -15,7 +15,7 @@ from sitesieve_model.hosts import is_address, is_suffix, site_of
 MAX_ENTRIES = 20_000_000
 SAMPLES = 3
 
-_MARKUP = re.compile(r"<(?:!doctype|!--|\?xml|html|head|body|meta|title|script|h1|div)\b", re.I)
+_MARKUP = re.compile(r"<(?:[!?]|\w+(?:[\s>/]|$))")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _refuse_other_files(part: Part) -> None:
     first = next(filter(None, (line.strip("\ufeff \t\n") for line in part.lines())), "")
     if _MARKUP.match(first):
         raise Unusable("it is a web page, not a list; use the address of the raw file")
-    if "\0" in first or first.startswith("{"):
+    if "\0" in first or first.startswith(("{", '["', "%PDF")) or first == "[":
         raise Unusable("it is not a text list; save it as UTF-8 text with one entry a line")
 
 

@@ -75,13 +75,15 @@ def _explain(error: Exception) -> str:
             )
         case aiohttp.ClientConnectorCertificateError():
             return (
-                f"the certificate of {error.host} is not trusted; "
+                "the server's certificate is not trusted; "
                 "if its issuer is your own, name it in network.ca_file"
             )
         case aiohttp.ClientConnectorDNSError():
-            return f"cannot find the host {error.host}"
+            return "cannot find the server's address"
+        case aiohttp.ClientProxyConnectionError():
+            return "cannot connect to the upstream proxy"
         case aiohttp.ClientConnectorError():
-            return f"cannot connect to {error.host}:{error.port}"
+            return "cannot connect to the server"
         case aiohttp.ClientHttpProxyError():
             return f"the upstream proxy answered {error.status}"
         case aiohttp.TooManyRedirects():

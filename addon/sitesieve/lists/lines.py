@@ -39,7 +39,7 @@ class Skip(StrEnum):
     MAPPING = "a hosts line that gives a real address, and so blocks nothing"
     COSMETIC = "an adblock rule that changes a page"
     MODIFIER = "an adblock rule that applies only to some requests"
-    PATTERN = "an adblock rule with a path or a pattern"
+    PATTERN = "a pattern, or an adblock rule with a path"
     TENANTS = "sites under a public suffix or a platform (only the name itself is listed)"
     EXPRESSIONS = "a file of regular expressions"
     UNMAPPED = "a folder that matches no category (list it by itself, with a category)"
@@ -73,6 +73,7 @@ _BOILERPLATE = re.compile(
 )
 # What editors, spreadsheets and web pages leave around a value.
 _PADDING = " \t\r\n\f\v\x1a\xa0\u200b\u3000\ufeff"
+_QUOTES = "\"'“”‘’"
 
 
 def parse(line: str) -> tuple[Syntax, list[Entry]]:
@@ -80,7 +81,7 @@ def parse(line: str) -> tuple[Syntax, list[Entry]]:
     line = line.strip(_PADDING)
     if _CLEAN.fullmatch(line):
         return Syntax.DOMAINS, [Entry(_host(line), Scope.DOMAIN)]
-    line = line.rstrip(",;").strip("\"'")
+    line = line.rstrip(_QUOTES + ",;").lstrip(_QUOTES).strip()
     if not line or line.startswith(("#", "!", ";", "// ")):
         return Syntax.DOMAINS, []
     if len(line) > MAX_LINE:
@@ -92,10 +93,9 @@ def parse(line: str) -> tuple[Syntax, list[Entry]]:
     line = _COMMENT.sub("", line).rstrip()
     if line.startswith(("|", "@@", "/")):
         return Syntax.ADBLOCK, [_adblock_rule(line)]
-    first, *names = line.split() or [""]
-    if names:
-        return Syntax.HOSTS, _hosts_line(first, names)
-    return Syntax.DOMAINS, [_target(first, Scope.DOMAIN)]
+    if len(line.split()) > 1:
+        return Syntax.HOSTS, _hosts_line(line)
+    return Syntax.DOMAINS, [_target(line, Scope.DOMAIN)]
 
 
 def _adblock_rule(line: str) -> Entry:
@@ -107,7 +107,11 @@ def _adblock_rule(line: str) -> Entry:
     return Entry(_host(found[1]), Scope.EXCEPTION if line.startswith("@@") else Scope.DOMAIN)
 
 
-def _hosts_line(first: str, names: list[str]) -> list[Entry]:
+def _hosts_line(line: str) -> list[Entry]:
+    # Here a comment needs no space before it, unless it could be a pasted URL's fragment.
+    first, *names = line.split()
+    if "#" in line and "/" not in (before := line.partition("#")[0]) and "#" not in first:
+        names = before.split()[1:]
     names = [name for name in names if not _BOILERPLATE.fullmatch(name)]
     if names and first not in ("0.0.0.0", "127.0.0.1", "0"):
         try:
@@ -129,7 +133,7 @@ def _target(text: str, scope: Scope) -> Entry:
     host, path = _host(found["host"]), found["path"] or "/"
     if is_address(host) and path[1:].isdigit() and "://" not in text:
         raise Skipped(Skip.RANGE)
-    if "*" in path or "^" in path:
+    if "*" in path:
         raise Skipped(Skip.PATTERN)
     if listed := canonical_path(path).rstrip("/"):
         return Entry(host.removeprefix("www."), Scope.PATH, listed)

@@ -9,10 +9,10 @@ Files are replaced whole, so readers take no lock and a killed writer harms noth
 import hashlib
 import json
 import os
+import re
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from sitesieve.lists import files
 from sitesieve.lists.table import Table
@@ -46,8 +46,9 @@ class Slot:
         """A name fit for logs. Any part of a URL but its host may be a secret."""
         if not self.remote:
             return self.source
-        url = urlsplit(self.source)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]} (list {self.position})"
+        # After an "@" further on, what looks like the host may be a password with a "/" in it.
+        url = re.fullmatch(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)(?:[/?#][^@]*)?", self.source)
+        return f"{url[1] + url[2] if url else 'a URL'} (list {self.position})"
 
     def file(self, kind: str) -> Path:
         # A download outlives a change of category, which then needs no network.

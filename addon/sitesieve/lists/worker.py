@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sitesieve.lists.files import Unusable, is_packed
 from sitesieve.lists.slot import Slot, Status, origin_of_download
-from sitesieve.lists.table import Summary, Table
+from sitesieve.lists.table import Table
 from sitesieve_model.errors import InputError
 
 MAX_SECONDS = 1800
@@ -101,6 +101,8 @@ def _compile(slot: Slot) -> Outcome:
         if compiled.summary.skipped and not compiled.summary.entries:
             first = compiled.summary.skipped[0]
             raise Unusable(f"no line of it can be used; {first.samples[0]} is {first.reason}")
+        if slot.content.is_file() and not slot.content.stat().st_size and _last_count(slot):
+            raise Unusable("it is empty, as after a failed save; to clear it, leave a # comment")
     except Unusable as error:
         if not slot.remote:
             slot.save_status(Status(time.time(), error=str(error), refused=origin))
@@ -129,7 +131,8 @@ def _refresh(slot: Slot, fetch: Fetch, etag: str | None) -> tuple[Outcome, str |
             # Packed files check themselves. Text cut in mid-line can turn bet.com.au into bet.com.
             if not (got.framed or is_packed(got.data) or got.data.endswith((b"\n", b"\r"))):
                 raise _doubt("it ends in mid-line and the server gave no length")
-            _refuse_shrunken(compiled.summary, Table.open(slot.file("index")))
+            if (count := compiled.summary.entries) * 2 < (last := _last_count(slot)):
+                raise _doubt(f"it has {count:,} entries where it had {last:,}")
         index = slot.draft("index", compiled.data)
         draft.replace(slot.content)
         index.replace(slot.file("index"))
@@ -138,9 +141,10 @@ def _refresh(slot: Slot, fetch: Fetch, etag: str | None) -> tuple[Outcome, str |
     return Outcome.UPDATED, got.etag
 
 
-def _refuse_shrunken(new: Summary, last: Table | None) -> None:
-    if last and last.summary.entries >= SHRINK_FLOOR and new.entries * 2 < last.summary.entries:
-        raise _doubt(f"it has {new.entries:,} entries where it had {last.summary.entries:,}")
+def _last_count(slot: Slot) -> int:
+    """Entries in the last good copy, or 0 if too few for their loss to be a sign of damage."""
+    last = Table.open(slot.file("index"))
+    return last.summary.entries if last and last.summary.entries >= SHRINK_FLOOR else 0
 
 
 def _doubt(sign: str) -> Unusable:
