@@ -1,0 +1,275 @@
+"""sitesieve review"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sitesieve.cli import output
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+
+if TYPE_CHECKING:
+    from sitesieve.home import Home
+    from sitesieve.store.database import Store
+
+app = typer.Typer(
+    name="review", help="Label the sites that the model doubts.", no_args_is_help=True
+)
+
+Site = Annotated[str, typer.Argument(metavar="SITE", help="A site, one of its hosts, or a URL.")]
+Sites = Annotated[list[str], typer.Argument(metavar="SITE...", help="Sites, hosts or URLs.")]
+AnySite = Annotated[str | None, typer.Argument(metavar="[SITE]", show_default=False)]
+Limit = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=10**9, metavar="N", help="0 shows all.", show_default="50; all with --json"
+    ),
+]
+
+
+@app.command("list")
+def list_(
+    no_content: Annotated[
+        bool, typer.Option("--no-content", help="List the sites with nothing to classify.")
+    ] = False,
+    unreachable: Annotated[
+        bool, typer.Option("--unreachable", help="List the sites that could not be fetched.")
+    ] = False,
+    reviewed: Annotated[
+        bool, typer.Option("--reviewed", help="List the labelled and dismissed sites.")
+    ] = False,
+    search: Annotated[
+        str, typer.Option(metavar="WORDS", help="In the name, the title or the category.")
+    ] = "",
+    limit: Limit = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """List the disputed and uncertain sites, most useful first."""
+    from sitesieve.cli import review_output
+    from sitesieve.models import model_in_use
+    from sitesieve.review import queue
+    from sitesieve.review.entries import entries
+    from sitesieve.review.queue import Pile
+    from sitesieve.review.stakes import Stakes, rulebook_in_force
+
+    home, opened = _open(state, policy, store)
+    rulebook, fault = rulebook_in_force(home, model_in_use(home, opened))
+    if fault:
+        output.warn(f"{fault}\nRanking by the last good policy.")
+    asked = {Pile.NO_CONTENT: no_content, Pile.UNREACHABLE: unreachable, Pile.REVIEWED: reviewed}
+    for pile in [pile for pile in asked if asked[pile]] or [Pile.QUEUE]:
+        selection = queue.Selection(pile, search)
+        with opened.read() as db:
+            found = entries(db, queue.names(db, selection, Stakes.of(rulebook), _most(limit, json)))
+            if json:
+                review_output.records(found)
+            else:
+                review_output.listing(found, selection, queue.size(db, selection))
+
+
+@app.command()
+def show(
+    site: Site,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Show a site's evidence, disputes and review."""
+    from sitesieve.cli import review_output
+    from sitesieve.review.entries import entries
+    from sitesieve.review.names import name_of
+    from sitesieve_model.errors import InputError
+    from sitesieve_model.hosts import site_of
+
+    name = name_of(site)
+    with _open(state, policy, store)[1].read() as db:
+        known = [e for e in entries(db, [name, site_of(name)]) if e.state or e.review or e.disputes]
+    if not known:
+        raise InputError(
+            f"{name} has not been visited or reviewed; try `sitesieve classify {name}`"
+        )
+    if json:
+        review_output.records(known[:1])
+    else:
+        review_output.detail(known[0])
+
+
+@app.command()
+def label(
+    sites: Sites,
+    category: Annotated[str, typer.Argument(metavar="CATEGORY")],
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Give sites a category. It outranks the model and the lists."""
+    from sitesieve.cli import review_output
+    from sitesieve.models import model_in_use
+    from sitesieve.review import decisions
+    from sitesieve.review.entries import entries
+    from sitesieve.review.names import name_of
+    from sitesieve.review.stakes import category_of
+
+    home, opened = _open(state, policy, store)
+    category = category_of(category, model_in_use(home, opened))
+    labels = dict.fromkeys(map(name_of, sites), category)
+    review_output.decided(decisions.label(opened, labels, _actor()), json)
+    with opened.read() as db:
+        for entry in entries(db, list(labels)):
+            if entry.name != entry.site:
+                output.warn(
+                    f"That covers {entry.name} only. Label {entry.site} for the whole site."
+                )
+            elif not entry.state:
+                output.warn(f"{entry.name} has not been seen yet. The label holds when it is.")
+
+
+@app.command()
+def dismiss(
+    sites: Sites,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Take sites off the queue and close their disputes, without a label."""
+    from sitesieve.cli import review_output
+    from sitesieve.review import decisions
+    from sitesieve.review.names import name_of
+
+    made = decisions.dismiss(_open(state, policy, store)[1], map(name_of, sites), _actor())
+    review_output.decided(made, json)
+
+
+@app.command()
+def unlabel(
+    sites: Sites,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Remove labels or dismissals, so that the lists and the model decide again."""
+    from sitesieve.cli import review_output
+    from sitesieve.review import decisions
+    from sitesieve.review.names import name_of
+
+    made = decisions.unlabel(_open(state, policy, store)[1], map(name_of, sites), _actor())
+    review_output.decided(made, json)
+
+
+@app.command()
+def undo(
+    site: AnySite = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Take back the last decision, or the last on one site. Repeat to go further back."""
+    from sitesieve.cli import review_output
+    from sitesieve.review import decisions
+    from sitesieve.review.names import name_of
+
+    name = None if site is None else name_of(site)
+    review_output.decided(decisions.undo(_open(state, policy, store)[1], _actor(), name), json)
+
+
+@app.command("spot-check")
+def spot_check(
+    state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
+) -> None:
+    """List a random sample of the model's labels. Answer each with `label`."""
+    from sitesieve.cli import review_output
+    from sitesieve.review import spotcheck
+    from sitesieve.review.entries import entries
+
+    opened = _open(state, policy, store)[1]
+    sample = spotcheck.draw(opened)
+    with opened.read() as db:
+        if json:
+            review_output.records(entries(db, sample))
+        else:
+            review_output.sample(entries(db, sample), spotcheck.accuracy(db))
+
+
+@app.command()
+def export(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Ends in .jsonl or .csv.", show_default="stdout"),
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Write CSV, whatever the name.")] = False,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Write the labels and their pages as a corpus for `sitesieve train`."""
+    import sys
+
+    from sitesieve.home import write_whole
+    from sitesieve.review.export import as_csv, as_json_lines, corpus
+    from sitesieve_model.errors import InputError
+
+    if csv and json:
+        raise InputError("give --csv or --json, not both")
+    with _open(state, policy, store)[1].read() as db:
+        rows = list(corpus(db))
+    named_csv = file is not None and file.suffix.lower() == ".csv"
+    text = "".join(as_csv(rows) if csv or named_csv else as_json_lines(rows))
+    if file:
+        try:
+            write_whole(file, text)
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}") from None
+    else:
+        sys.stdout.buffer.write(text.encode())
+    with_page = sum(bool(row["title"] or row["text"]) for row in rows)
+    output.warn(f"Labels exported: {len(rows):,}, of which {with_page:,} with a page.")
+
+
+@app.command()
+def audit(
+    site: AnySite = None,
+    limit: Limit = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Show who decided what, grants included, newest first."""
+    from sitesieve.cli import review_output
+    from sitesieve.review import trail
+    from sitesieve.review.names import name_of
+
+    name = None if site is None else name_of(site)
+    with _open(state, policy, store)[1].read() as db:
+        review_output.history(trail.latest(db, name, _most(limit, json)), json)
+
+
+def _open(state: Path | None, policy: Path | None, url: str | None) -> tuple["Home", "Store"]:
+    from sitesieve.home import Home
+    from sitesieve.store.database import Store
+
+    home = Home.at(state, policy, url)
+    return home, Store(home.database)
+
+
+def _most(limit: int | None, json: bool) -> int | None:
+    return 50 if limit is None and not json else limit or None
+
+
+def _actor() -> str:
+    import getpass
+    import os
+
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

@@ -1,0 +1,149 @@
+"""What the `review` commands print."""
+
+from collections.abc import Iterable, Sequence
+
+from sitesieve.accesslog import timestamp
+from sitesieve.cli import output
+from sitesieve.review import trail
+from sitesieve.review.entries import Entry
+from sitesieve.review.queue import Pile, Selection
+from sitesieve.review.spotcheck import Accuracy
+from sitesieve.store import audit
+
+_TITLE_LENGTH = 60
+
+
+def records(entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        review = entry.review
+        output.json_line(
+            {
+                "site": entry.name,
+                "guess": entry.guess,
+                "confidence": entry.confidence and round(entry.confidence, 4),
+                "requests": entry.requests,
+                "clients": entry.clients,
+                "state": entry.state,
+                "top": entry.top,
+                "evidence": entry.terms,
+                "title": entry.title,
+                "description": entry.description,
+                "reason": entry.reason,
+                "last_visit": entry.visited_at and timestamp(entry.visited_at),
+                "label": entry.label,
+                "dismissed": bool(review and not review.category),
+                "reviewer": review and review.reviewer,
+                "disputes": [
+                    {"time": timestamp(d.at), "client": d.client, "host": d.host, "note": d.note}
+                    for d in entry.disputes
+                ],
+            }
+        )
+
+
+def listing(entries: Sequence[Entry], selection: Selection, total: int) -> None:
+    if not entries:
+        output.say("No site matches." if selection.search else "No sites to show.")
+    elif selection.pile is Pile.QUEUE:
+        output.table(
+            ["site", "guess", "confidence", "clients", "requests", "title or note"],
+            ([e.name, e.guess, _sureness(e), e.clients, e.requests, _about(e)] for e in entries),
+        )
+    elif selection.pile is Pile.REVIEWED:
+        reviews = [entry.review for entry in entries if entry.review]
+        output.table(
+            ["site", "label", "guess", "reviewer", "time"],
+            (
+                [r.name, r.category or "(dismissed)", r.guess, r.reviewer, timestamp(r.at)]
+                for r in reviews
+            ),
+        )
+    else:
+        output.table(
+            ["site", "requests", "reason"], ([e.name, e.requests, e.reason] for e in entries)
+        )
+    if total > len(entries):
+        output.say(f"The first {len(entries):,} of {total:,}. --limit 0 shows all.")
+
+
+def detail(entry: Entry) -> None:
+    review = entry.review
+    known = {
+        "site": entry.name,
+        "review": review
+        and f"{review.category or 'dismissed'}, by {review.reviewer} at {timestamp(review.at)}",
+        "model": entry.state and f"{entry.state}: {entry.reason}".removesuffix(": "),
+        "guess": entry.guess and f"{entry.guess}, confidence {_sureness(entry)}",
+        "scores": ", ".join(f"{category} {score:+.2f}" for category, score in entry.top),
+        "terms": ", ".join(entry.terms),
+        "title": entry.title,
+        "description": entry.description,
+        "requests": entry.requests,
+        "clients": entry.clients,
+        "last visit": entry.visited_at and timestamp(entry.visited_at),
+    }
+    output.fields({name: value for name, value in known.items() if value})
+    for dispute in entry.disputes:
+        output.say(f"\nDisputed by {dispute.client} at {timestamp(dispute.at)}")
+        output.fields({"  host": dispute.host, "  told": dispute.reason, "  note": dispute.note})
+
+
+def sample(entries: Sequence[Entry], accuracy: Accuracy | None) -> None:
+    if entries:
+        output.table(["site", "label", "title"], ([e.name, e.guess, _about(e)] for e in entries))
+        output.say("\nAnswer each with `sitesieve review label SITE CATEGORY`, right or wrong.")
+    else:
+        output.say("The model has no unchecked labels.")
+    if accuracy:
+        low, high = accuracy.interval
+        output.say(
+            f"So far {accuracy.right} of {accuracy.checked} were right: {accuracy.share:.0%} "
+            f"(95% interval {low:.0%} to {high:.0%})."
+        )
+
+
+def decided(made: Iterable[audit.Entry], json: bool) -> None:
+    for entry in made:
+        if json:
+            output.json_line(_record(entry))
+        else:
+            output.say(f"{entry.name}: {trail.describe(entry)}")
+
+
+def history(entries: Sequence[audit.Entry], json: bool) -> None:
+    if json:
+        decided(entries, json)
+    elif entries:
+        output.table(
+            ["time", "who", "site", "what"],
+            (
+                [timestamp(e.at), e.actor, e.name, trail.describe(e) + " [undone]" * e.undone]
+                for e in entries
+            ),
+        )
+    else:
+        output.say("No decisions to show.")
+
+
+def _record(entry: audit.Entry) -> dict[str, object]:
+    return {
+        "time": timestamp(entry.at),
+        "actor": entry.actor,
+        "action": entry.action,
+        "site": entry.name,
+        "category": (entry.after or {}).get("category"),
+        "batch": entry.batch,
+        "undone": entry.undone,
+        "before": entry.before,
+        "after": entry.after,
+    }
+
+
+def _sureness(entry: Entry) -> str | None:
+    return f"{entry.confidence:.2f}" if entry.guess else None
+
+
+def _about(entry: Entry) -> str:
+    if entry.disputes:
+        return f"disputed: {next((d.note for d in entry.disputes if d.note), '(no note)')}"
+    return entry.title[:_TITLE_LENGTH]

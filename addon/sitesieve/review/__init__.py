@@ -1,0 +1,1 @@
+"""The review workflow, which the command line and the console share."""

@@ -1,0 +1,108 @@
+"""What awaits a reviewer, most useful first."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from sitesieve.review.stakes import Stakes
+from sitesieve.store.database import Db
+from sitesieve.store.tables import disputes, reviews, verdicts
+from sitesieve.verdict import State
+
+
+class Pile(StrEnum):
+    QUEUE = "queue"
+    NO_CONTENT = "no_content"
+    UNREACHABLE = "unreachable"
+    REVIEWED = "reviewed"
+
+
+_STATES = {
+    Pile.QUEUE: State.UNCERTAIN,
+    Pile.NO_CONTENT: State.NO_CONTENT,
+    Pile.UNREACHABLE: State.UNREACHABLE,
+}
+_OPEN = disputes.c.settled_by.is_(None)
+
+
+@dataclass(frozen=True)
+class Selection:
+    pile: Pile = Pile.QUEUE
+    search: str = ""
+    """Words, each of which must be in the name, the title or the category."""
+
+
+def names(
+    db: Db, selection: Selection, stakes: Stakes, limit: int | None = None, offset: int = 0
+) -> list[str]:
+    """Disputed sites, then those whose label could change an action, then the most asked for."""
+    if selection.pile is Pile.REVIEWED:
+        latest = _reviewed(selection).order_by(reviews.c.at.desc(), reviews.c.name)
+        return list(db.scalars(latest.limit(limit).offset(offset)))
+    disputed = list(db.scalars(_disputed(selection))) if selection.pile is Pile.QUEUE else []
+    first = disputed[offset:][:limit]
+    order = [verdicts.c.clients.desc(), verdicts.c.requests.desc(), verdicts.c.name]
+    if selection.pile is Pile.QUEUE and not stakes.strict:
+        order.insert(0, sa.case((_at_stake(stakes), 0), else_=1).asc())
+    rest = _waiting(selection).order_by(*order).offset(max(0, offset - len(disputed)))
+    return first + list(db.scalars(rest.limit(None if limit is None else limit - len(first))))
+
+
+def size(db: Db, selection: Selection) -> int:
+    if selection.pile is Pile.REVIEWED:
+        return _count(db, _reviewed(selection))
+    disputed = _count(db, _disputed(selection)) if selection.pile is Pile.QUEUE else 0
+    return disputed + _count(db, _waiting(selection))
+
+
+def disputed(db: Db) -> int:
+    return _count(db, _disputed(Selection()))
+
+
+def _count(db: Db, query: sa.Select[str]) -> int:
+    return db.scalar(sa.select(sa.func.count()).select_from(query.order_by(None).subquery())) or 0
+
+
+def _at_stake(stakes: Stakes) -> sa.ColumnElement[bool]:
+    restricted = sorted(stakes.restricted)
+    return verdicts.c.guess.in_(restricted) | verdicts.c.runner_up.in_(restricted)
+
+
+def _waiting(selection: Selection) -> sa.Select[str]:
+    return sa.select(verdicts.c.name).where(
+        verdicts.c.state == _STATES[selection.pile],
+        verdicts.c.name == verdicts.c.site,
+        ~sa.exists().where(reviews.c.name == verdicts.c.name),
+        verdicts.c.name.not_in(sa.select(disputes.c.name).where(_OPEN)),
+        *_matching(selection, verdicts.c.name, verdicts.c.guess),
+    )
+
+
+def _disputed(selection: Selection) -> sa.Select[str]:
+    """The site that most people dispute comes first, and then the longest wait."""
+    return (
+        sa.select(disputes.c.name)
+        .outerjoin(verdicts, verdicts.c.name == disputes.c.name)
+        .where(_OPEN, *_matching(selection, disputes.c.name, verdicts.c.guess))
+        .group_by(disputes.c.name)
+        .order_by(sa.func.count(disputes.c.client.distinct()).desc(), sa.func.min(disputes.c.id))
+    )
+
+
+def _reviewed(selection: Selection) -> sa.Select[str]:
+    query = sa.select(reviews.c.name)
+    if wanted := _matching(selection, reviews.c.name, reviews.c.category):
+        return query.outerjoin(verdicts, verdicts.c.name == reviews.c.name).where(*wanted)
+    return query
+
+
+def _matching(
+    selection: Selection, name: sa.Column[str], category: sa.Column[str]
+) -> list[sa.ColumnElement[bool]]:
+    return [
+        name.contains(word.lower(), autoescape=True)
+        | verdicts.c.title.icontains(word, autoescape=True)
+        | (category == word.lower())
+        for word in selection.search.split()
+    ]

@@ -1,0 +1,58 @@
+"""The audit trail, in words."""
+
+from collections.abc import Sequence
+
+from sitesieve.accesslog import timestamp
+from sitesieve.review import decisions
+from sitesieve.store import audit, tables
+from sitesieve.store.database import Db
+from sitesieve.store.grants import Grant
+
+
+def latest(
+    db: Db, name: str | None = None, limit: int | None = None, before: int | None = None
+) -> list[audit.Entry]:
+    """Newest first. `before` is an entry's id."""
+    conditions = [tables.audit.c.name == name] if name else []
+    if before is not None:
+        conditions.append(tables.audit.c.id < before)
+    return audit.entries(db, *conditions, limit=limit)
+
+
+def describe(entry: audit.Entry) -> str:
+    """What an entry did to its name."""
+    match entry.action:
+        case decisions.LABEL:
+            was = f" (was {_standing(entry.before)})" if entry.before else ""
+            return _standing(entry.after) + was
+        case decisions.DISMISS:
+            return "dispute dismissed" if entry.before == entry.after else "dismissed"
+        case decisions.UNLABEL:
+            return f"review removed (was {_standing(entry.before)})"
+        case decisions.UNDO if entry.before == entry.after:
+            return "decision undone"
+        case decisions.UNDO:
+            return f"{_standing(entry.after)} again (was {_standing(entry.before)})"
+        case "grant" if entry.after:
+            grant = Grant(**entry.after)
+            return f"granted to {grant.holder} until {timestamp(grant.until)}"
+        case "revoke" if entry.before:
+            return f"grant to {Grant(**entry.before).holder} revoked"
+    return entry.action
+
+
+def summary(batch: Sequence[audit.Entry]) -> str:
+    """One line for entries that were made together."""
+    if len(batch) == 1:
+        return f"{batch[0].name}: {describe(batch[0])}"
+    outcomes = {_standing(entry.after) for entry in batch}
+    done = {decisions.LABEL: "labelled", decisions.DISMISS: "dismissed", decisions.UNDO: "restored"}
+    alike = len(outcomes) == 1 and batch[0].action == decisions.LABEL
+    outcome = outcomes.pop() if alike else done.get(batch[0].action, "unreviewed")
+    return f"{len(batch):,} sites {outcome}"
+
+
+def _standing(review: audit.Snapshot) -> str:
+    if not review:
+        return "unreviewed"
+    return f"labelled {review['category']}" if review["category"] else "dismissed"
