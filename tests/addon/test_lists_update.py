@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import socket
 import ssl
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -68,7 +70,7 @@ def server(serve):
 @pytest.fixture
 def refresh(server, tmp_path, monkeypatch):
     """An update with the child's work done here, which is quicker and lets limits be lowered."""
-    monkeypatch.setattr(worker, "run", lambda slot, fetch=None: worker.work(slot, fetch))
+    monkeypatch.setattr(worker, "run", lambda slot, fetch=None, _=None: worker.work(slot, fetch))
 
     def run(sources=server.sources, **options):
         options = {"only_due": False, "upstream": None, "ca_file": None, **options}
@@ -208,6 +210,19 @@ def test_time_limits(server, refresh, monkeypatch, limit):
     assert "timed out" in refresh().error
 
 
+def test_a_shutdown_ends_a_stalled_download_and_leaves_it_due(tmp_path):
+    stop = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
+        silent.settimeout(60)
+        sources = [ListSource(source=f"http://127.0.0.1:{silent.getsockname()[1]}/")] * 2
+        options = {"only_due": True, "upstream": None, "ca_file": None, "stop": stop}
+        updating = pool.submit(update, sources, tmp_path, **options)
+        with silent.accept()[0]:
+            stop.set()
+            assert [report.error for report in updating.result()] == ["the update was interrupted"]
+    assert due(sources, tmp_path)
+
+
 def test_https_is_verified_and_never_downgraded(serve, server, refresh, tmp_path):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
@@ -281,3 +296,5 @@ def test_commands(server, tmp_path):
     found = json.loads(lists("find", "https://sites.test/%61rcade?x", "--json").stdout)
     assert found["entry"] == "sites.test/arcade"
     assert lists("find", "no host").returncode == 2
+    (tmp_path / "policy.toml").write_text('[default]\nblock = ["gambeling"]\n')
+    assert 'did you mean "gambling"' in lists("show").stderr

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from http.client import responses
 
 import aiohttp
+import certifi
 
 from sitesieve_model.errors import InputError
 
@@ -28,7 +29,8 @@ async def download(
     url: str, etag: str | None, upstream: str | None, ca_file: str | None
 ) -> Download | None:
     """The list at `url`, or None if it is still the one that `etag` names."""
-    tls = ssl.create_default_context()
+    tls = ssl.create_default_context(cafile=certifi.where())
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the same roots and rules as for front pages
     if ca_file:
         try:
             tls.load_verify_locations(ca_file)

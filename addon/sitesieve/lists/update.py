@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from sitesieve.lists import worker
 from sitesieve.lists.index import load, slots_of
@@ -57,20 +58,21 @@ def update(
     upstream: str | None,
     ca_file: Path | None,
     force: bool = False,
+    stop: Event | None = None,
 ) -> list[Report]:
     """Download and compile each source, or only the URLs that are due. Blocks.
 
     A failure is reported, not raised, and leaves the last good copy in use. `force` accepts a
-    download that only looks cut short.
+    download that only looks cut short. Setting `stop` makes this return at once, for a shutdown.
     """
     fetch = Fetch(only_due, force, upstream, str(ca_file) if ca_file else None)
     slots = slots_of(sources, folder)
     reports = []
     for slot in slots:
-        if only_due and not slot.due():
+        if (only_due and not slot.due()) or (stop and stop.is_set()):
             continue
         try:
-            reports.append(_report(slot, worker.run(slot, fetch), None))
+            reports.append(_report(slot, worker.run(slot, fetch, stop), None))
         except (InputError, OSError) as error:
             reports.append(_report(slot, Outcome.FAILED, worker.describe(error)))
     _forget_unused(slots, folder)

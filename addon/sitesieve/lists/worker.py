@@ -6,12 +6,15 @@ answering and the memory goes back to the system.
 
 import asyncio
 import json
-import subprocess
 import sys
 import time
+import traceback
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
+from threading import Event
 
 from sitesieve.lists.files import Unusable, is_packed
 from sitesieve.lists.slot import Slot, Status, origin_of_download
@@ -37,25 +40,34 @@ class Fetch:
     ca_file: str | None
 
 
-def run(slot: Slot, fetch: Fetch | None = None) -> Outcome:
+def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Outcome:
     """Bring a slot up to date in a child process; only `fetch` lets it use the network.
 
     Raises InputError with the cause alone, for the caller to name the source.
     """
     # On standard input, because any user can read a command line.
-    job = json.dumps({"slot": asdict(slot), "fetch": fetch and asdict(fetch)})
-    command = [sys.executable, "-P", "-m", __name__]
-    try:
-        child = subprocess.run(
-            command, input=job.encode(), capture_output=True, timeout=MAX_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"it was not ready after {MAX_SECONDS // 60} minutes") from None
+    job: bytes | None = json.dumps(
+        {"slot": asdict(slot), "fetch": fetch and asdict(fetch)}
+    ).encode()
+    deadline = time.monotonic() + MAX_SECONDS
+    with Popen(
+        [sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=PIPE
+    ) as child:
+        try:
+            while True:
+                with suppress(TimeoutExpired):
+                    output, _ = child.communicate(job, timeout=0.2)
+                    break
+                job = None
+                if stop and stop.is_set():
+                    raise InputError("the update was interrupted")
+                if time.monotonic() > deadline:
+                    raise InputError(f"it was not ready after {MAX_SECONDS // 60} minutes")
+        finally:
+            child.kill()
     if child.returncode:
-        raise InputError(
-            f"compiling it stopped with status {child.returncode}; is there enough free memory?"
-        )
-    answer = json.loads(child.stdout)
+        raise InputError(f"compiling it ended with status {child.returncode}; is memory short?")
+    answer = json.loads(output)
     if "error" in answer:
         raise InputError(answer["error"])
     return Outcome(answer["outcome"])
@@ -73,10 +85,8 @@ def work(slot: Slot, fetch: Fetch | None) -> Outcome:
         if fetch.only_due and not slot.due():
             return Outcome.UNCHANGED
         status = replace(slot.status(), tried_at=time.time())
-        # Saved first, so that a child killed for its memory is not started again every minute.
-        slot.save_status(replace(status, error="the last update has not finished"))
         try:
-            outcome, etag = _refresh(slot, fetch, status.etag)
+            outcome, etag = _refresh(slot, fetch, status)
         except (InputError, OSError) as error:
             slot.save_status(replace(status, error=describe(error)))
             raise
@@ -111,17 +121,19 @@ def _compile(slot: Slot) -> Outcome:
     return Outcome.UPDATED
 
 
-def _refresh(slot: Slot, fetch: Fetch, etag: str | None) -> tuple[Outcome, str | None]:
+def _refresh(slot: Slot, fetch: Fetch, status: Status) -> tuple[Outcome, str | None]:
     from sitesieve.lists.build import build
     from sitesieve.lists.download import download
 
     current = slot.fresh_table() if slot.content.exists() else None
-    etag = etag if current and not fetch.force else None
+    etag = status.etag if current and not fetch.force else None
     got = asyncio.run(download(slot.source, etag, fetch.upstream, fetch.ca_file))
     if got is None:
         return Outcome.UNCHANGED, etag
     if current and got.data == slot.content.read_bytes():
         return Outcome.UNCHANGED, got.etag
+    # Saved now, so that a child killed for its memory is not started again every minute.
+    slot.save_status(replace(status, error="the last download has not finished compiling"))
     draft = slot.draft("download", got.data)
     try:
         compiled = build(draft, slot.category, origin_of_download(draft))
@@ -157,6 +169,9 @@ def main() -> None:
         answer = {"outcome": str(work(Slot(**job["slot"]), job["fetch"] and Fetch(**job["fetch"])))}
     except (InputError, OSError) as error:
         answer = {"error": describe(error)}
+    except Exception as error:  # its message could quote the URL
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        answer = {"error": f"{type(error).__name__} at {place.filename}:{place.lineno}"}
     json.dump(answer, sys.stdout)
 
 
