@@ -29,6 +29,11 @@ def measure_point(accepted: Flags, right: Flags) -> tuple[float, float | None]:
     return float(accepted.mean()), float(right[accepted].mean()) if accepted.any() else None
 
 
+def margin(scores: Floats) -> Floats:
+    """By how much each row's best score leads the next."""
+    return np.diff(np.sort(scores)[:, -2:])[:, 0]
+
+
 def _wilson_bound(share: Floats, n: NDArray[np.intp]) -> Floats:
     spread = _Z * np.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
     bound: Floats = np.maximum(0, (share + _Z**2 / (2 * n) - spread) / (1 + _Z**2 / n))

@@ -32,7 +32,7 @@ def default_svm() -> LinearSVC:
 def default_gate() -> RandomForestClassifier:
     # Leaves must hold several sites, or they are all pure and a cost changes no vote.
     return RandomForestClassifier(
-        n_estimators=200, min_samples_leaf=10, max_depth=16, max_leaf_nodes=512, oob_score=True
+        n_estimators=200, min_samples_leaf=20, max_depth=16, max_leaf_nodes=512, oob_score=True
     )
 
 
@@ -84,26 +84,32 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows that share one of `groups`, such as a site, are never split between folds."""
+    def fit(self, X: Any, y: Any, groups: Any = None, **row_params: Any) -> Self:
+        """Rows that share one of `groups`, such as a site, are never split between folds.
+
+        `row_params`, such as `sample_weight`, hold a value for each row and go to the estimator.
+        """
         self._check_parameters()
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
-        self.classes_, self._truth = np.unique(y, return_inverse=True)
+        self.classes_, truth = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and at least two are needed")
         self._seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self._folds = self._split(len(y), groups)
+        groups = np.arange(len(y)) if groups is None else groups
+        check_consistent_length(y, groups, *row_params.values())
+        self._folds = site_folds(groups, self.cv or 5, self._seed)
         estimator = self._own(self.estimator, default_svm)
         folds = self._folds if self.cv else []
-        jobs = [delayed(clone(estimator).fit)(X, y)]
+        jobs = [delayed(estimator.fit)(X, y, **row_params)]
         jobs += [
-            delayed(_fold_scores)(clone(estimator), X, y, self.classes_, *fold) for fold in folds
+            delayed(fold_scores)(estimator, X, y, self.classes_, *fold, **row_params)
+            for fold in folds
         ]
         done = Parallel(self.n_jobs, return_as="generator")(jobs)
         self.estimator_, *parts = self.progress(done, "Fitting the SVM", len(jobs))
         self.scores_ = _gather(parts, folds) if folds else class_scores(self.estimator_, X)
-        self.right_ = self.scores_.argmax(axis=1) == self._truth
+        self.right_ = self.scores_.argmax(axis=1) == truth
         return self.refit_gate()
 
     def refit_gate(self) -> Self:
@@ -152,7 +158,9 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
 
     def predict_or_reject(self, X: Any) -> NDArray[np.object_]:
         """The accepted guesses, with `reject_label` in place of the others."""
-        return np.where(self.accepts(X), self.predict(X).astype(object), self.reject_label)
+        labels: NDArray[np.object_] = self.predict(X).astype(object)
+        labels[~self.accepts(X)] = self.reject_label
+        return labels
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -180,14 +188,6 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         unseeded = (k for k, v in part.get_params().items() if "random_state" in k and v is None)
         return part.set_params(**dict.fromkeys(unseeded, self._seed))
 
-    def _split(self, size: int, groups: Any) -> list[tuple[Indices, Indices]]:
-        rows = np.arange(size)
-        groups = rows if groups is None else np.unique(groups, return_inverse=True)[1]
-        check_consistent_length(rows, groups)
-        folds = min(self.cv or 5, groups.max() + 1)
-        splitter = GroupKFold(folds, shuffle=True, random_state=self._seed)
-        return list(splitter.split(rows, groups=groups))
-
     def _gate_input(self, scores: Floats) -> Floats:
         return scores if self.features is None else self.features(scores)
 
@@ -201,21 +201,32 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
             return np.inf
 
 
+def site_folds(groups: Any, folds: int, seed: int) -> list[tuple[Indices, Indices]]:
+    """The training and the held-out rows of each fold, with fewer folds if groups are few."""
+    names, numbers = np.unique(groups, return_inverse=True)
+    if len(names) == 1:
+        raise ValueError("all rows are in one group, so none can be held out")
+    splitter = GroupKFold(min(folds, len(names)), shuffle=True, random_state=seed)
+    return list(splitter.split(numbers, groups=numbers))
+
+
 def class_scores(estimator: Any, X: Any) -> Floats:
     """A column for each class, even where there are only two."""
     scores: Floats = estimator.decision_function(X)
     return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
 
-def _fold_scores(
-    estimator: Any, X: Any, y: Any, classes: Any, train: Indices, test: Indices
+def fold_scores(
+    estimator: Any, X: Any, y: Any, classes: Any, train: Indices, test: Indices, **row_params: Any
 ) -> Floats:
+    """The scores for the `test` rows from a copy of `estimator` fitted on the `train` rows."""
     # A rare class may be missing from the fold's training rows. It then loses to all the others.
     present = np.isin(classes, y[train])
     if present.sum() == 1:
-        return np.tile(np.where(present, 1.0, -1.0), (len(test), 1))
-    known = class_scores(estimator.fit(X[train], y[train]), X[test])
-    scores = np.repeat(known.min(axis=1, keepdims=True) - 1e-3, len(classes), axis=1)
+        return np.full((len(test), len(classes)), np.where(present, 1.0, -1.0))
+    params = {name: np.asarray(values)[train] for name, values in row_params.items()}
+    known = class_scores(clone(estimator).fit(X[train], y[train], **params), X[test])
+    scores: Floats = np.repeat(known.min(axis=1, keepdims=True) - 1e-3, len(classes), axis=1)
     scores[:, present] = known
     return scores
 
@@ -238,4 +249,6 @@ def _chance_right(gate: Any, probabilities: Floats) -> Floats:
 
 def _gather(parts: list[Floats], folds: list[tuple[Indices, Indices]]) -> Floats:
     """Each fold's results, put back in the order of the rows."""
-    return np.concatenate(parts)[np.argsort(np.concatenate([test for _, test in folds]))]
+    order = np.argsort(np.concatenate([test for _, test in folds]))
+    gathered: Floats = np.concatenate(parts)[order]
+    return gathered

@@ -27,14 +27,6 @@ def tabulate(terms: Sequence[str], idf: Floats, weights: Floats, bias: Floats) -
     return Scorer(terms, idf.astype(np.float32), rounded, scale, bias.astype(np.float32))
 
 
-def svm_weights(svm: Any) -> tuple[Floats, Floats]:
-    """Terms by categories, and the biases. Two categories share one hyperplane."""
-    weights, bias = svm.coef_.T, svm.intercept_
-    if len(bias) == 1:
-        return np.hstack([-weights, weights]), np.hstack([-bias, bias])
-    return weights, bias
-
-
 def flatten(forest: Any) -> Forest:
     trees = [tree.tree_ for tree in forest.estimators_]
     sizes = [tree.node_count for tree in trees]

@@ -11,12 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from sitesieve_model.errors import InputError
 from sitesieve_model.page import Page
-from sitesieve_model.scorer import look_up, weigh
+from sitesieve_model.scorer import Floats, look_up, weigh
 from sitesieve_model.terms import count_terms
 from sitesieve_train.progress import Progress, silent
 
 # Below this many pages, even a term that is seen once is worth keeping.
 _SMALL_CORPUS = 2_000
+
+
+def inverse_frequency(pages_with_term: Any, pages: int) -> Floats:
+    return np.asarray(np.log((1 + pages) / (1 + pages_with_term)) + 1, np.float32)
 
 
 class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,7 +47,7 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("the corpus has no words to learn from")
         self.index_ = {term: column for column, term in enumerate(self.terms_)}
         frequency = np.array([seen[term] for term in self.terms_])
-        self.idf_ = (np.log((1 + len(pages)) / (1 + frequency)) + 1).astype(np.float32)
+        self.idf_ = inverse_frequency(frequency, len(pages))
         return self
 
     def transform(self, pages: Sequence[Page | str]) -> csr_array:

@@ -17,6 +17,7 @@ from sitesieve_train.curves import measure_point
 from sitesieve_train.estimator import GatedClassifier, class_scores
 from sitesieve_train.features import PageVectorizer
 from sitesieve_train.progress import Progress, silent
+from sitesieve_train.svm import choose_svm, hyperplanes
 
 DEFAULT_ACCURACY = 0.9
 _LEAST_SITES = 4
@@ -58,13 +59,15 @@ def fit(examples: Sequence[Example], settings: Settings, progress: Progress = si
     pages = [example.page for example in examples]
     vectorizer = PageVectorizer(progress=progress)
     matrix = vectorizer.fit_transform(pages)
+    labels, sites = [example.category for example in examples], site_numbers(examples)
     gated = GatedClassifier(
         cost=settings.cost, n_jobs=settings.jobs, random_state=settings.seed, progress=progress
     )
     with warnings.catch_warnings():
         # A corpus with few examples to a category gets a note of our own.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        gated.fit(matrix, [example.category for example in examples], site_numbers(examples))
+        svm = choose_svm(matrix, labels, sites, settings.seed, progress)
+        gated.set_params(estimator=svm).fit(matrix, labels, sites)
 
     threshold, notes = _operating_point(gated, settings)
     coverage, accuracy = measure_point(gated.confidence_ >= threshold, gated.right_)
@@ -78,12 +81,13 @@ def fit(examples: Sequence[Example], settings: Settings, progress: Progress = si
             "seed": settings.seed,
             "cost": settings.cost,
             "target_accuracy": settings.target_accuracy,
+            "svm": type(svm).__name__,
             "svm_accuracy": float(gated.right_.mean()),
             "examples": dict(sorted(Counter(example.category for example in examples).items())),
         },
     )
-    weights = export.svm_weights(gated.estimator_)
-    scorer = export.tabulate(vectorizer.terms_, vectorizer.idf_, *weights)
+    idf = vectorizer.idf_ * getattr(gated.estimator_, "term_factor_", 1)
+    scorer = export.tabulate(vectorizer.terms_, idf, *hyperplanes(gated.estimator_))
     files = pack(manifest, scorer, export.flatten(gated.gate_))
     model = Model(files)
     sample = slice(None, None, max(1, len(pages) // _CHECKED_PAGES))

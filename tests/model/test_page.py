@@ -1,0 +1,105 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sitesieve_model.page import MAX_BYTES, Page, read_page
+
+
+def test_reads_the_four_fields():
+    html = b"""<!doctype html><html><head><TITLE> Fish &amp;
+        chips </TITLE><meta name="Keywords" content="cod, haddock">
+        <meta content='Fried > baked' name=description><meta name=rating content=general>
+        </head><body><h1>Menu</h1><p>Mushy&nbsp;peas</p></body></html>"""
+    assert read_page(html) == Page(
+        "Fish & chips", "cod, haddock", "Fried > baked", "Menu Mushy peas", "general"
+    )
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<script>if (a<b) write('<p>hidden</p>')</script>",
+        "<STYLE media=all>p > a {}</STYLE >",
+        "<!-- <script> hidden -- > hidden -->",
+        "<!-->",
+        "<noscript><p>hidden</p></noscript>",
+        "<template><p>hidden</p></template>",
+        "<svg><title>hidden</title><path d='M0'/></svg>",
+        "<svg/><p>",
+        "<div class=\"[&>p]:hidden\" data-x='<b>hidden</b>'>",
+        "<img alt=it's>",
+        '<a href=/find?q="x>',
+        "<style-guide>",
+    ],
+)
+def test_markup_is_not_text(markup):
+    assert read_page(f"<body>before{markup}after".encode()) == Page(text="before after")
+
+
+def test_a_lone_angle_bracket_is_text():
+    assert read_page(b"<p>1 < 2 and 3 > 2").text == "1 < 2 and 3 > 2"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "declared", "content_type"),
+    [
+        ("歯ブラシ専門店 ソ表", "shift_jis", "Shift_JIS", None),
+        ("歯ブラシ実社会", "iso2022_jp", "ISO-2022-JP", None),
+        ("Новости", "cp1251", "utf-8", "text/html; charset=windows-1251"),
+        ("旅游线路", "gbk", "gb2312", "text/html"),
+        ("café", "utf-16", "", None),
+        ("café", "utf-8-sig", "latin1", None),
+    ],
+)
+def test_encodings(text, encoding, declared, content_type):
+    html = f'<meta charset="{declared}"><title>{text}</title><script>x</script><p>{text}</p>'
+    assert read_page(html.encode(encoding), content_type) == Page(title=text, text=text)
+
+
+@pytest.mark.parametrize(
+    ("content", "target"),
+    [
+        ("0; url=/home", "/home"),
+        ("2;URL='http://a.test/?x=1&amp;y=2'", "http://a.test/?x=1&y=2"),
+        ("0.5, next.html", "next.html"),
+        ("300; url=/", None),
+        ("5", None),
+        ("soon", None),
+    ],
+)
+def test_refresh(content, target):
+    assert read_page(f'<meta http-equiv="Refresh" content="{content}">'.encode()).refresh == target
+
+
+def test_frameset():
+    html = b'<html><title>t</title><frameset><frame src="a.html"><frame><frame src=/b></frameset>'
+    assert read_page(html) == Page(title="t", frames=("a.html", "/b"))
+
+
+def test_reads_only_the_stated_prefix():
+    assert read_page(b"<p>early<style>" + b" " * MAX_BYTES + b"</style>late").text == "early"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "<div>" * 300_000,
+        "".join(f"<b a={n}>" for n in range(20_000)) + "<p>x" * 20_000,
+        "<a " + " ".join(f"a{n}" for n in range(200_000)) + ">",
+        '<a x="' * 200_000,
+    ],
+    ids=["nesting", "formatting", "attributes", "quotes"],
+)
+def test_pages_that_would_stall_a_parser_for_minutes(tail, encoding):
+    assert read_page(f"<title>still read</title>{tail}".encode(encoding)).title == "still read"
+
+
+PIECES = [b"<", b">", b"'", b'"', b"<!--", b"<meta ", b"<title>", b"<frameset>", b"\0", b"\xff"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=8)), st.none() | st.text())
+def test_any_bytes_give_tidy_text(pieces, content_type):
+    page = read_page(b"".join(pieces), content_type)
+    assert page.text == " ".join(page.text.encode().decode().split())
