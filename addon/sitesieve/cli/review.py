@@ -53,17 +53,18 @@ def list_(
     from sitesieve.review import queue
     from sitesieve.review.entries import entries
     from sitesieve.review.queue import Pile
-    from sitesieve.review.stakes import Stakes, rulebook_in_force
+    from sitesieve.review.stakes import Stakes, policy_in_force
 
     home, opened = _open(state, policy, store)
-    rulebook, fault = rulebook_in_force(home, model_in_use(home, opened))
-    if fault:
-        output.warn(f"{fault}\nRanking by the last good policy.")
+    in_force = policy_in_force(home, model_in_use(home, opened))
+    if in_force.fault:
+        output.warn(f"{in_force.fault}\nRanking by the last good policy.")
+    stakes = Stakes.of(in_force.rulebook)
     asked = {Pile.NO_CONTENT: no_content, Pile.UNREACHABLE: unreachable, Pile.REVIEWED: reviewed}
     for pile in [pile for pile in asked if asked[pile]] or [Pile.QUEUE]:
         selection = queue.Selection(pile, search)
         with opened.read() as db:
-            found = entries(db, queue.names(db, selection, Stakes.of(rulebook), _most(limit, json)))
+            found = entries(db, queue.names(db, selection, stakes, _most(limit, json)))
             if json:
                 review_output.records(found)
             else:

@@ -64,7 +64,7 @@ def unlabel(store: Store, names: Iterable[str], actor: str) -> list[audit.Entry]
 def undo(
     store: Store, actor: str, name: str | None = None, batch: int | None = None
 ) -> list[audit.Entry]:
-    """Take back the last decision on `name`, or a whole batch: by default the last that stands."""
+    """Take back a batch, by default the last that stands, or only its decision on `name`."""
     with store.write() as db:
         # The names are not known until the revision's lock keeps other reviewers out.
         changes.announce(db)
@@ -86,18 +86,23 @@ def last_batch(db: Db) -> list[audit.Entry]:
     return audit.entries(db, STANDING, t.audit.c.batch == last[0].batch) if last else []
 
 
+def undoable(db: Db, names: Sequence[str]) -> set[int]:
+    """The id of the last decision that stands on each name."""
+    last = sa.select(sa.func.max(t.audit.c.id)).where(STANDING, t.audit.c.name.in_(names))
+    return set(db.scalars(last.group_by(t.audit.c.name)))
+
+
 def _to_undo(db: Db, name: str | None, batch: int | None) -> list[audit.Entry]:
-    if name:
-        taken = audit.entries(db, STANDING, t.audit.c.name == name, limit=1)
-    elif batch is None:
-        taken = last_batch(db)
+    named = [t.audit.c.name == name] if name else []
+    if batch is not None:
+        taken = audit.entries(db, STANDING, t.audit.c.batch == batch, *named)
     else:
-        taken = audit.entries(db, STANDING, t.audit.c.batch == batch)
-        these = t.audit.c.name.in_([entry.name for entry in taken])
-        if later := audit.entries(db, STANDING, these, t.audit.c.batch > batch, limit=1):
-            raise InputError(f"{later[0].name} has been reviewed again since; undo that first")
+        taken = audit.entries(db, STANDING, *named, limit=1) if name else last_batch(db)
     if not taken:
         raise InputError(f"there is nothing to undo{f' for {name}' if name else ''}")
+    last = undoable(db, [entry.name for entry in taken])
+    if overtaken := [entry.name for entry in taken if entry.id not in last]:
+        raise InputError(f"{overtaken[0]} has been reviewed again since; undo that first")
     return taken
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -49,13 +50,18 @@ class Entry:
     def label(self) -> str | None:
         return self.review.category if self.review else None
 
+    @property
+    def proposal(self) -> str | None:
+        """The category that a reviewer gives by agreeing."""
+        return self.label or self.guess
+
 
 def entries(db: Db, names: Sequence[str]) -> list[Entry]:
     """An entry for each name, in order, whether or not the store has heard of it."""
     found: list[Entry] = []
     for start in range(0, len(names), _AT_ONCE):
         some = list(names[start : start + _AT_ONCE])
-        details = {}
+        details: dict[str, dict[str, Any]] = {}
         for row in db.execute(_DETAIL.where(t.verdicts.c.name.in_(some))):
             known = {key: value for key, value in row._asdict().items() if value is not None}
             details[row.name] = known | {"state": State(row.state)}

@@ -1,14 +1,18 @@
 """What awaits a reviewer, most useful first."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 import sqlalchemy as sa
 
+from sitesieve.review.names import name_of
 from sitesieve.review.stakes import Stakes
 from sitesieve.store.database import Db
 from sitesieve.store.tables import disputes, reviews, verdicts
 from sitesieve.verdict import State
+from sitesieve_model.hosts import BadHost
 
 
 class Pile(StrEnum):
@@ -23,6 +27,7 @@ _STATES = {
     Pile.NO_CONTENT: State.NO_CONTENT,
     Pile.UNREACHABLE: State.UNREACHABLE,
 }
+_MOST_WORDS = 10
 _OPEN = disputes.c.settled_by.is_(None)
 
 
@@ -31,6 +36,17 @@ class Selection:
     pile: Pile = Pile.QUEUE
     search: str = ""
     """Words, each of which must be in the name, the title or the category."""
+
+    @property
+    def words(self) -> list[str]:
+        """A pasted URL stands for its host, and a name in any script for its stored spelling."""
+        words = []
+        for typed in self.search.split()[:_MOST_WORDS]:
+            word = "".join(filter(str.isprintable, typed[:2000]))
+            with suppress(BadHost):
+                word = name_of(word) if re.search(r"://|^www\.|[^\0-\x7f].*\.\w", word) else word
+            words.append(word)
+        return words
 
 
 def names(
@@ -104,5 +120,5 @@ def _matching(
         name.contains(word.lower(), autoescape=True)
         | verdicts.c.title.icontains(word, autoescape=True)
         | (category == word.lower())
-        for word in selection.search.split()
+        for word in selection.words
     ]

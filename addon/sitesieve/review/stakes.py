@@ -1,6 +1,8 @@
 """Which labels a reviewer may give, and which of them would change what happens to a request."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from sitesieve.home import Home
@@ -25,19 +27,27 @@ class Stakes:
         return cls(frozenset(rulebook.restricted_categories()), strict)
 
 
-def rulebook_in_force(home: Home, model: Model) -> tuple[Rulebook, str | None]:
-    """The policy, or else the last good one and what is wrong with the file.
+@dataclass(frozen=True)
+class InForce:
+    text: str
+    rulebook: Rulebook
+    fault: str | None = None
+    """What is wrong with the policy file, where this is the last good copy of it."""
 
-    A proxy filters on through a slip in the file, and so reviewing goes on too.
-    """
+
+def policy_in_force(home: Home, model: Model) -> InForce:
+    """A proxy filters on through a slip in the policy file, and so reviewing goes on too."""
+
+    def read(file: Path, fault: str | None = None) -> InForce:
+        text = read_text(file)
+        return InForce(text, Rulebook(parse_policy(text, home.policy, model.categories)), fault)
+
     try:
-        return Rulebook(parse_policy(read_text(home.policy), home.policy, model.categories)), None
+        return read(home.policy)
     except PolicyError as error:
-        try:
-            good = parse_policy(read_text(home.last_good_policy), home.policy, model.categories)
-        except PolicyError:
-            raise error from None
-        return Rulebook(good), str(error)
+        with suppress(PolicyError):
+            return read(home.last_good_policy, str(error))
+        raise
 
 
 def categories(model: Model) -> frozenset[str]:

@@ -38,6 +38,9 @@ def describe(entry: audit.Entry) -> str:
             return f"granted to {grant.holder} until {timestamp(grant.until)}"
         case "revoke" if entry.before:
             return f"grant to {Grant(**entry.before).holder} revoked"
+        case "use_model" | "rollback_model" if entry.before:
+            how = "put in use" if entry.action == "use_model" else "rolled back to"
+            return f"model {how} (was {entry.before['model']})"
     return entry.action
 
 

@@ -1,0 +1,100 @@
+"""sitesieve console"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sitesieve.cli import output
+from sitesieve.cli.options import PolicyFile, State, StoreUrl
+
+if TYPE_CHECKING:
+    import socket
+
+app = typer.Typer()
+
+
+@app.command()
+def console(
+    listen: Annotated[
+        str, typer.Option(metavar="ADDRESS:PORT", help="Port 0 takes any free port.")
+    ] = "127.0.0.1:8081",
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="A name by which browsers reach it. May be repeated."),
+    ] = None,
+    set_password: Annotated[
+        bool,
+        typer.Option(
+            "--set-password", help="Ask for a password, or read it from a pipe, and exit."
+        ),
+    ] = False,
+    reset_password: Annotated[
+        bool, typer.Option("--reset-password", help="Print a new random password, and exit.")
+    ] = False,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+) -> None:
+    """Serve the web console without the proxy, or change its password."""
+    import sys
+    from ipaddress import ip_address
+
+    from sitesieve.console import login
+    from sitesieve.home import Home
+    from sitesieve_model.errors import InputError
+
+    home = Home.at(state, policy, store)
+    if set_password and reset_password:
+        raise InputError("give --set-password or --reset-password, not both")
+    if reset_password:
+        output.say(f"Console password: {login.reset_password(home)}")
+        return
+    if set_password:
+        if sys.stdin.isatty():
+            password = typer.prompt("New password", hide_input=True, confirmation_prompt=True)
+        else:
+            password = sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace")
+        login.set_password(home, password)
+        output.say("The password is set, and everyone is logged out.")
+        return
+
+    from sitesieve.console.server import serve
+    from sitesieve.policy.values import parse_endpoint
+    from sitesieve.store.database import Store
+    from sitesieve_model.hosts import normalise
+
+    try:
+        names = [normalise(parse_endpoint(text)[0]) for text in name or ()]
+    except ValueError as error:
+        raise InputError(f"--name: {error}") from None
+    Store(home.database).close()  # so that a bad store is named before an address is promised
+    with _listener(listen) as listener:
+        address, port = listener.getsockname()[:2]
+        if password := login.first_password(home):
+            output.say(f"Console password: {password} (shown only this once)")
+        if not ip_address(address).is_loopback:
+            output.warn(
+                "The console speaks plain HTTP: others on the network can read its password."
+            )
+        output.say(f"Console: http://{f'[{address}]' if ':' in address else address}:{port}/")
+        serve(home, listener, names)
+
+
+def _listener(text: str) -> "socket.socket":
+    import os
+    import socket
+
+    from sitesieve.policy.values import parse_endpoint
+    from sitesieve_model.errors import InputError
+
+    try:
+        host, port = parse_endpoint(f":{text}" if text.isdecimal() else text)
+        if port is None:
+            raise ValueError("expected an address and a port, such as 127.0.0.1:8081")
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host.strip("[]") or "127.0.0.1", port), family=family)
+    except ValueError as error:
+        raise InputError(f"--listen {text}: {error}") from None
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        raise InputError(f"--listen {text}: {cause}; choose another") from None

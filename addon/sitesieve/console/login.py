@@ -1,0 +1,67 @@
+"""The console's password. Only a hash of it is kept."""
+
+import secrets
+import unicodedata
+from pathlib import Path
+
+from sitesieve.home import Home, write_whole
+from sitesieve_model.errors import InputError
+
+SHORTEST, LONGEST = 10, 200
+# No two of these look alike. Sixteen of them hold 79 bits.
+_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
+
+
+def first_password(home: Home) -> str | None:
+    """Make a password if there is none. This is the only time that it can be shown."""
+    if stored_hash(home):
+        return None
+    from filelock import FileLock
+
+    with FileLock(_file(home).with_suffix(".lock")):
+        return None if stored_hash(home) else reset_password(home)
+
+
+def reset_password(home: Home) -> str:
+    password = "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(4))
+    set_password(home, password)
+    return password
+
+
+def set_password(home: Home, password: str) -> None:
+    """Every session under the old password ends."""
+    from werkzeug.security import generate_password_hash
+
+    if not SHORTEST <= len(password := _as_meant(password)) <= LONGEST:
+        raise InputError(f"a password has {SHORTEST} to {LONGEST} characters; nothing was changed")
+    write_whole(_file(home), generate_password_hash(password, "scrypt") + "\n")
+
+
+def stored_hash(home: Home) -> str:
+    """Empty where no password is set."""
+    try:
+        return _file(home).read_text("utf-8-sig", errors="replace").strip()
+    except FileNotFoundError:
+        return ""
+
+
+def matches(hashed: str, password: str) -> bool:
+    from werkzeug.security import check_password_hash
+
+    try:
+        if hashed.count("$") != 2:
+            raise ValueError
+        return check_password_hash(hashed, _as_meant(password))
+    except (ValueError, TypeError):
+        raise InputError(
+            "The stored password is missing or damaged. Run `sitesieve console --reset-password`."
+        ) from None
+
+
+def _as_meant(password: str) -> str:
+    """Copying from a terminal brings spaces along, and keyboards differ in how they spell é."""
+    return unicodedata.normalize("NFKC", password).strip()
+
+
+def _file(home: Home) -> Path:
+    return home.state / "console-password"

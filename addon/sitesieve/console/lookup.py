@@ -1,0 +1,42 @@
+"""Looking up any site: what would be done with a request for it, and why."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from sitesieve.console.desk import desk
+from sitesieve.console.reviewing import choices
+from sitesieve.engine import explain
+from sitesieve.review import trail
+from sitesieve.review.entries import entries
+from sitesieve.review.names import name_of
+from sitesieve_model.errors import InputError
+
+pages = Blueprint("lookup", __name__)
+_HISTORY = 10
+
+
+@pages.get("/site")
+def site() -> ResponseReturnValue:
+    asked = {key: request.args.get(key, "").strip() for key in ("q", "client", "user")}
+    if not asked["q"]:
+        return render_template("lookup.html", asked=asked, problem=None, decision=None)
+    try:
+        wanted = explain.request_for(
+            asked["q"], asked["client"] or "127.0.0.1", asked["user"] or None
+        )
+    except InputError as error:
+        return render_template("lookup.html", asked=asked, problem=str(error), decision=None), 400
+    decision, steps = desk().explain(wanted)
+    names = list(dict.fromkeys([decision.site, name_of(decision.host)]))
+    with desk().store.read() as db:
+        history = [entry for name in names for entry in trail.latest(db, name, _HISTORY)]
+        return render_template(
+            "lookup.html",
+            asked=asked,
+            problem=None,
+            decision=decision,
+            steps=steps,
+            entries=entries(db, names),
+            history=sorted(history, key=lambda entry: -entry.id),
+            **choices(db),
+        )

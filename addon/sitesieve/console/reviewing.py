@@ -1,0 +1,119 @@
+"""The queue, the spot check, and the forms that decide."""
+
+import math
+from collections.abc import Callable
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from sitesieve.console.desk import desk
+from sitesieve.console.guard import own_page
+from sitesieve.console.paging import whole_number
+from sitesieve.review import decisions, queue, spotcheck, trail
+from sitesieve.review.entries import entries
+from sitesieve.review.names import name_of
+from sitesieve.review.queue import Pile, Selection
+from sitesieve.review.stakes import categories, category_of
+from sitesieve.store import audit
+from sitesieve.store.database import Db
+from sitesieve_model.errors import InputError
+
+pages = Blueprint("reviewing", __name__)
+PAGE_SIZE = 25
+ACTOR = "console"
+
+
+def choices(db: Db) -> dict[str, object]:
+    """What every page with a form that decides needs."""
+    return {
+        "in_force": desk().policy(),
+        "stakes": desk().stakes(),
+        "categories": sorted(categories(desk().model())),
+        "last": decisions.last_batch(db),
+    }
+
+
+@pages.get("/queue")
+def waiting() -> str:
+    selection = Selection(
+        request.args.get("pile", Pile.QUEUE, type=Pile), request.args.get("q", "")
+    )
+    with desk().store.read() as db:
+        sizes = {pile: queue.size(db, Selection(pile)) for pile in Pile}
+        total = queue.size(db, selection) if selection.search else sizes[selection.pile]
+        last_page = max(1, math.ceil(total / PAGE_SIZE))
+        page = min(whole_number("page", 1), last_page)
+        start = (page - 1) * PAGE_SIZE
+        names = queue.names(db, selection, desk().stakes(), PAGE_SIZE, start) if total else []
+        return render_template(
+            "queue.html",
+            entries=entries(db, names),
+            selection=selection,
+            sizes=sizes,
+            total=total,
+            start=start,
+            page=page,
+            last_page=last_page,
+            **choices(db),
+        )
+
+
+@pages.get("/spot-check")
+def spot_check() -> str:
+    with desk().store.read() as db:
+        return render_template(
+            "spot_check.html",
+            entries=entries(db, spotcheck.waiting(db)),
+            accuracy=spotcheck.accuracy(db),
+            size=spotcheck.SAMPLE_SIZE,
+            **choices(db),
+        )
+
+
+@pages.post("/spot-check")
+def draw() -> ResponseReturnValue:
+    if not spotcheck.draw(desk().store):
+        flash("The model has no unchecked labels yet.", "error")
+    return redirect(url_for(".spot_check"), 303)
+
+
+@pages.post("/decide")
+def decide() -> ResponseReturnValue:
+    return _and_back(_decide)
+
+
+@pages.post("/undo")
+def undo() -> ResponseReturnValue:
+    """The form names a decision, so that a stale page cannot undo somebody else's."""
+    batch, name = whole_number("batch", 0), request.form.get("site")
+    return _and_back(lambda: decisions.undo(desk().store, ACTOR, name and name_of(name), batch))
+
+
+def _decide() -> list[audit.Entry]:
+    form, store = request.form, desk().store
+    names = [name_of(text) for text in form.getlist("site")]
+    match form.get("action", "label"):
+        case "dismiss":
+            return decisions.dismiss(store, names, ACTOR)
+        case "unlabel":
+            return decisions.unlabel(store, names, ACTOR)
+        case "accept":
+            # The guesses that were on the page: a refresh may since have changed the model's.
+            given = {name: guess for name in names if (guess := form.get(f"guess:{name}"))}
+            if names and not given:
+                raise InputError("there is no guess to accept; choose a category")
+        case _:
+            if not (chosen := form.get("pick") or form.get("category")):
+                raise InputError("choose a category first")
+            given = dict.fromkeys(names, chosen)
+    model = desk().model()
+    return decisions.label(store, {n: category_of(c, model) for n, c in given.items()}, ACTOR)
+
+
+def _and_back(act: Callable[[], list[audit.Entry]]) -> ResponseReturnValue:
+    try:
+        made = act()
+        flash(trail.summary(made), "undone" if made[0].action == decisions.UNDO else "done")
+    except InputError as error:
+        flash(str(error)[:600], "error")  # it travels in a cookie
+    return redirect(own_page(request.form.get("back")), 303)

@@ -1,0 +1,81 @@
+"""The overview's figures, from the store's counts of requests by the hour."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+
+import sqlalchemy as sa
+
+from sitesieve.store.database import Db
+from sitesieve.store.tables import traffic
+from sitesieve.verdict import HOUR, State
+
+PERIODS = {1: "24 hours", 7: "7 days", 30: "30 days"}
+_TOP = 8
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Each Counter but `states` holds requests by action."""
+
+    columns: dict[str, Counter[str]]
+    """By hour or by day, oldest first."""
+    categories: dict[str, Counter[str]]
+    """The most asked for."""
+    stopped: dict[str, Counter[str]]
+    """The categories that were most often blocked or warned of."""
+    actions: Counter[str]
+    states: Counter[str]
+
+    @property
+    def coverage(self) -> float | None:
+        """Labelled requests, among those to sites that have a front page or may have one."""
+        labelled = self.states[State.LABELLED]
+        wanted = labelled + self.states[State.UNCERTAIN] + self.states[State.PENDING]
+        return labelled / wanted if wanted else None
+
+    @property
+    def ceiling(self) -> int:
+        """A top for the chart whose quarters are round numbers."""
+        quarter = max(4, *(column.total() for column in self.columns.values())) / 4
+        unit = 10 ** math.floor(math.log10(quarter))
+        return int(4 * next(s * unit for s in (1, 2, 3, 4, 5, 6, 8, 10) if s * unit >= quarter))
+
+
+def measure(db: Db, days: int, now: float, zone: tzinfo | None) -> Traffic:
+    """The last 24 hours, or so many calendar days, today included."""
+    this_hour = int(now) // HOUR * HOUR
+    if days == 1:
+        start = this_hour - 23 * HOUR
+    else:
+        first = datetime.fromtimestamp(now, zone) - timedelta(days - 1)
+        midnight = first.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+        start = math.ceil(midnight / HOUR) * HOUR
+    names = {}
+    for hour in range(start, this_hour + 1, HOUR):
+        local = datetime.fromtimestamp(hour, zone)
+        names[hour] = f"{local:%H:%M}" if days == 1 else f"{local.day} {local:%b}"
+
+    def sums(*keys: str) -> sa.Select[*tuple[object, ...]]:
+        query = sa.select(*traffic.c[keys], sa.func.sum(traffic.c.requests).label("n"))
+        return query.where(traffic.c.hour.between(start, this_hour)).group_by(*traffic.c[keys])
+
+    columns: dict[str, Counter[str]] = {name: Counter() for name in names.values()}
+    for row in db.execute(sums("hour", "action")):
+        columns[names[row.hour]][row.action] += int(row.n)
+    states: Counter[str] = Counter()
+    categories: dict[str, Counter[str]] = defaultdict(Counter)
+    stopped: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in db.execute(sums("action", "state", "category")):
+        states[row.state] += int(row.n)
+        if row.category:
+            categories[row.category][row.action] += int(row.n)
+        if row.action != "allow":
+            stopped[row.category or "no category"][row.action] += int(row.n)
+    actions = sum(columns.values(), Counter[str]())
+    return Traffic(columns, _top(categories), _top(stopped), actions, states)
+
+
+def _top(counts: dict[str, Counter[str]]) -> dict[str, Counter[str]]:
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1].total(), pair[0]))[:_TOP])
