@@ -1,9 +1,15 @@
 """What is known of a site from its front page, and for how long that holds."""
 
+from __future__ import annotations
+
+import time
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from sitesieve_model.page import Page
+if TYPE_CHECKING:  # the store needs these records, and would be slow to load with the model
+    from sitesieve_model.model import Model, Prediction
+    from sitesieve_model.page import Page
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -58,6 +64,45 @@ class Verdict:
     def due(self, now: float, model_id: str) -> bool:
         """Whether to fetch again. The verdict still serves until that succeeds."""
         return now >= self.expires_at or (model_id != self.model_id and not self.failures)
+
+
+type Finding = tuple[Verdict, Evidence]
+
+
+def finding(name: str, model: Model, said: Prediction, page: Page, failed: bool = False) -> Finding:
+    state, now, failures = State(said.state), time.time(), int(failed)
+    verdict = Verdict(
+        name,
+        state,
+        said.guess,
+        said.confidence,
+        model.id,
+        now,
+        expiry(state, failures, now),
+        failures,
+    )
+    return verdict, Evidence(
+        reason=printable(said.reason, 200),
+        title=printable(page.title, 200),
+        description=printable(page.description or page.text, 400),
+        terms=said.evidence,
+        top=said.top,
+        page=page if verdict.has_page else None,
+    )
+
+
+def printable(text: str, limit: int) -> str:
+    """One short line that any database, log or terminal can hold."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:limit]).split())
+
+
+def gated(verdict: Verdict, model: Model, accuracy: float | None) -> Verdict:
+    """The verdict at the policy's `accuracy`. Another model's confidence cannot be compared."""
+    if not (verdict.guess and verdict.has_page and verdict.model_id == model.id):
+        return verdict
+    accepted = model.accepts(verdict.guess, verdict.confidence, accuracy)
+    state = State.LABELLED if accepted else State.UNCERTAIN
+    return verdict if state is verdict.state else replace(verdict, state=state)
 
 
 def expiry(state: State, failures: int, now: float) -> float:

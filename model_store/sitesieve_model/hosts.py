@@ -6,7 +6,9 @@ Rules, lists, requests and corpora all pass through `normalise`, so a name means
 import ipaddress
 import re
 import socket
+from contextlib import suppress
 from functools import cache, lru_cache
+from urllib.parse import urlsplit
 
 import idna
 from publicsuffixlist import PublicSuffixList
@@ -30,8 +32,8 @@ def normalise(text: str) -> str:
     try:
         host = (text.lower() if text.isascii() else _to_ascii(text)).removesuffix(".")
         if ":" in host:
-            address = ipaddress.IPv6Address(host.removeprefix("[").removesuffix("]"))
-            return str(address.ipv4_mapped or ipaddress.IPv6Address(address.packed))
+            v6 = ipaddress.IPv6Address(host.removeprefix("[").removesuffix("]"))
+            return str(v6.ipv4_mapped or ipaddress.IPv6Address(v6.packed))  # without a zone
         if len(host) > 253 or not _NAME.fullmatch(host):
             raise ValueError
         if _ENDS_IN_NUMBER.search(host):
@@ -45,6 +47,25 @@ def _to_ascii(text: str) -> str:
     # ASCII labels stay as they are: real ones such as a_b and r3---sn-abc are not valid IDNA.
     labels = idna.uts46_remap(text, std3_rules=False).split(".")
     return ".".join(part if part.isascii() else idna.alabel(part).decode() for part in labels)
+
+
+def host_in(text: str) -> str:
+    """The host of whatever a person pasted: a name, an address or a URL."""
+    text = text.strip()
+    with suppress(BadHost):
+        return normalise(text)
+    try:
+        return normalise(urlsplit(text if "://" in text else f"//{text}").hostname or "")
+    except ValueError:
+        raise BadHost(f"{text[:100]!r} is not a host name, an IP address or a URL") from None
+
+
+def address(text: str) -> str:
+    """The canonical form of an IP address."""
+    with suppress(BadHost):
+        if is_address(host := normalise(text.strip())):
+            return host
+    raise BadHost(f"{text[:100]!r} is not an IP address")
 
 
 def is_address(host: str) -> bool:
@@ -71,6 +92,12 @@ def site_of(host: str) -> str:
     if site in SHARED_HOSTS and host not in (site, f"www.{site}"):
         return ".".join(host.split(".")[-3:])
     return site
+
+
+def without_www(host: str) -> str:
+    """The name whose front page this host's is: www.example.com stands for example.com."""
+    site = site_of(host)
+    return site if host == f"www.{site}" else host
 
 
 def parents(host: str) -> list[str]:

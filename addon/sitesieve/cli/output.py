@@ -19,6 +19,12 @@ def warn(text: str) -> None:
     print(*map(plain, text.split("\n")), sep="\n", file=sys.stderr)
 
 
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 def json_line(record: Mapping[str, object]) -> None:
     print(json.dumps(record))
 

@@ -1,12 +1,10 @@
 """Verdicts in memory, by site, as the gate in force sees them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 
 from cachetools import LRUCache
 
-from sitesieve.engine.settings import Settings
-from sitesieve.verdict import State, Verdict
+from sitesieve.verdict import Verdict
 from sitesieve_model.hosts import site_of
 
 _MOST_VERDICTS = 100_000
@@ -44,13 +42,3 @@ def _later(one: Verdict, other: Verdict) -> bool:
         return verdict.judged_at, verdict.failures, verdict.seen is not None
 
     return age(one) > age(other)
-
-
-def gated(verdict: Verdict, settings: Settings) -> Verdict:
-    """The verdict at the policy's `accuracy`. Another model's confidence cannot be compared."""
-    model = settings.model
-    if not (verdict.guess and verdict.has_page and verdict.model_id == model.id):
-        return verdict
-    accepted = model.accepts(verdict.guess, verdict.confidence, settings.policy.accuracy)
-    state = State.LABELLED if accepted else State.UNCERTAIN
-    return verdict if state is verdict.state else replace(verdict, state=state)

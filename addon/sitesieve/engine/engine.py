@@ -5,9 +5,10 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from sitesieve.engine import precedence, safesearch
-from sitesieve.engine.cache import VerdictCache, gated
+from sitesieve.engine.cache import VerdictCache
 from sitesieve.engine.journal import Journal
 from sitesieve.engine.names import names_of
 from sitesieve.engine.overrides import News, Overrides, read_news
@@ -21,7 +22,7 @@ from sitesieve.models import model_in_use
 from sitesieve.policy.load import read_text
 from sitesieve.policy.paths import readings
 from sitesieve.policy.rules import Action, Rules
-from sitesieve.store import changes
+from sitesieve.store import changes, verdicts
 from sitesieve.store.database import Db, Store, StoreError
 from sitesieve.verdict import Evidence, State, Verdict
 from sitesieve_model.hosts import site_of
@@ -78,9 +79,20 @@ class Engine:
             for path in paths
         ]
 
+    def port_refusal(self, tunnel: Request) -> Decision | None:
+        if tunnel.port in self.settings.policy.network.connect_ports:
+            return None
+        return refusal(tunnel, f"port {tunnel.port} is not in network.connect_ports")
+
     def record(self, request: Request, decision: Decision) -> None:
         if self.journal:
             self.journal.note(request, decision, self.settings.policy.log)
+
+    async def recall(self, request: Request) -> None:
+        """Load the stored verdicts on a request's names, so that `decide` needs no fetch."""
+        for site in {site_of(name) for name in names_of(request, self.settings.routes)}:
+            stored = await self.link.read.patiently(partial(verdicts.of_site, site=site))
+            self.cache.merge(site, stored.values())
 
     async def catch_up(self, *, patiently: bool = False) -> None:
         """Hear of reviews, grants and models from the store, if it can be read."""
@@ -104,7 +116,7 @@ class Engine:
             parts = self.parts(request, now)
         for part in parts:
             if part.wants_verdict and part.facts and part.facts.verdict:
-                # A blocked site's subdomains are left alone, but its own verdict must not fossilise.
+                # A blocked site's subdomains are left alone, but its own verdict still ages.
                 host = part.site if part.action is Action.BLOCK else part.host
                 self.scout.tend(host, part.site, request.client)
         return self._conclude(request, parts)
@@ -144,7 +156,7 @@ class Engine:
 
     def _gated(self, held: Verdict | None) -> Verdict | None:
         """A change of the policy's `accuracy` moves a site into or out of the queue when met."""
-        if held is None or (verdict := gated(held, self.settings)) is held:
+        if held is None or (verdict := self.settings.gated(held)) is held:
             return held
         self.cache.put(verdict)
         if self.journal:

@@ -8,7 +8,8 @@ import hmac
 import logging
 import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from cachetools import FIFOCache
 
@@ -26,6 +27,8 @@ _MOST_WAITING = 100_000
 _MOST_UNSAVED = 2_000
 _PATH_LENGTH = 500
 
+type _Unsaved = tuple[Verdict, Evidence | None]
+
 log = logging.getLogger(__name__)
 
 
@@ -40,7 +43,7 @@ class Journal:
         self._home, self._link, self._secret = home, link, secret
         self._lines: list[dict[str, object]] = []
         self._tally = demand.Tally()
-        self._unsaved: FIFOCache[str, tuple[Verdict, Evidence | None]] = FIFOCache(_MOST_UNSAVED)
+        self._unsaved: FIFOCache[str, _Unsaved] = FIFOCache(_MOST_UNSAVED)
 
     def note(self, request: Request, decision: Decision, keeping: Log) -> None:
         """Count and log one request or tunnel."""
@@ -92,14 +95,8 @@ class Journal:
 
     async def flush_log(self) -> None:
         lines, self._lines = self._lines, []
-        if not lines:
-            return
-        file = accesslog.file_for(self._home.logs, time.time())
-        try:
-            await asyncio.to_thread(accesslog.append, file, lines)
-            self.log_fault = None
-        except OSError as error:
-            self._log_failed(error)
+        if lines:
+            await asyncio.to_thread(self._write_log, lines)
 
     async def flush_store(self, fetching: Collection[str]) -> None:
         """`fetching` names the fetches under way: their claims are renewed, their counts kept."""
@@ -109,16 +106,10 @@ class Journal:
         self._tally = demand.Tally()
         for name in tally.requests.keys() & names:
             self._tally.requests[name] = tally.requests.pop(name)
-
-        def write(db: Db) -> None:
-            for verdict, why in unsaved.values():
-                self._store(db, verdict, why)
-            demand.add(db, tally, time.time())
-            if names:
-                verdicts.renew(db, names, self._owner, time.time())
-
         try:
-            await self._link.write.patiently(write)
+            await self._link.write.patiently(
+                lambda db: self._write_store(db, unsaved.values(), tally, names)
+            )
         except StoreError:
             self._tally.requests += tally.requests
             self._tally.visitors |= tally.visitors
@@ -127,6 +118,30 @@ class Journal:
         for name, entry in unsaved.items():
             if self._unsaved.get(name) is entry:
                 del self._unsaved[name]
+
+    def close(self) -> None:
+        """Write what is waiting, here and now."""
+        if self._lines:
+            self._write_log(self._lines)
+        with suppress(StoreError), self._link.store.write() as db:
+            self._write_store(db, self._unsaved.values(), self._tally, [])
+        self._lines, self._tally = [], demand.Tally()
+
+    def _write_log(self, lines: list[dict[str, object]]) -> None:
+        try:
+            accesslog.append(accesslog.file_for(self._home.logs, time.time()), lines)
+            self.log_fault = None
+        except OSError as error:
+            self._log_failed(error)
+
+    def _write_store(
+        self, db: Db, unsaved: Iterable[_Unsaved], tally: demand.Tally, fetching: list[str]
+    ) -> None:
+        for verdict, why in unsaved:
+            self._store(db, verdict, why)
+        demand.add(db, tally, time.time())
+        if fetching:
+            verdicts.renew(db, fetching, self._owner, time.time())
 
     def _store(self, db: Db, verdict: Verdict, why: Evidence | None) -> None:
         if verdict.seen:  # other workers hold a verdict that is not yet due, and would not ask
@@ -157,4 +172,6 @@ def _line(now: float, request: Request, decision: Decision, anonymise: bool) -> 
     }
     if decision.would:
         line["would"] = decision.would
+    if decision.facts and decision.facts.grant:
+        line["granted"] = True
     return line

@@ -27,6 +27,7 @@ class Request:
     target: str | None = None
     """The path and query as sent, where the request can be read."""
     user: str | None = None
+    tls: bool = True
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""Getting verdicts: from the store, or else by one fetch, however many ask and wherever they are."""
+"""Getting verdicts: from the store, or else by one fetch, however many ask, on any machine."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
-from sitesieve.engine.cache import VerdictCache, gated
+from sitesieve.engine.cache import VerdictCache
 from sitesieve.engine.journal import Journal
 from sitesieve.engine.settings import Settings
 from sitesieve.engine.storelink import StoreLink
@@ -102,10 +102,9 @@ class Scout:
         while self._flights:
             await asyncio.wait([flight.task for flight in self._flights.values()])
 
-    async def stop(self) -> None:
-        for flight in list(self._flights.values()):
+    def stop(self) -> None:
+        for flight in self._flights.values():
             flight.task.cancel()
-        await self.settle()
 
     def _turn(self, key: object, count: int) -> asyncio.Semaphore:
         return self._turns.setdefault((key, count), asyncio.Semaphore(count))
@@ -170,7 +169,7 @@ class Scout:
         async with self._fetches:
             found, why = await self._settings().inspector.front_page(name)
         old = self._cache.get(name)
-        verdict, is_new = succeed(old, gated(found, self._settings()))
+        verdict, is_new = succeed(old, self._settings().gated(found))
         self._cache.put(verdict)
         if self._journal:
             was_queued = old is not None and old.state is State.UNCERTAIN

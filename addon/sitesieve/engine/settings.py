@@ -10,9 +10,12 @@ from sitesieve.fetch.roots import tls_context
 from sitesieve.fetch.routes import Routes
 from sitesieve.home import Home
 from sitesieve.lists.index import Lists
+from sitesieve.lists.update import survey
+from sitesieve.policy.check import doubts
 from sitesieve.policy.load import PolicyError, load_users, parse_policy
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
+from sitesieve.verdict import Verdict, gated
 from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model
 
@@ -55,6 +58,18 @@ class Settings:
                 model, routes, tls_context(network.ca_file), upstream or network.upstream
             ),
         )
+
+    def gated(self, verdict: Verdict) -> Verdict:
+        return gated(verdict, self.model, self.policy.accuracy)
+
+    def doubts(self, home: Home) -> list[str]:
+        """What is valid here but will not work as its author expects."""
+        reports = survey(self.policy.lists, home.lists)
+        available = {*self.model.categories}.union(
+            *(r.summary.counts for r in reports if r.summary)
+        )
+        waiting = [f"{source} is not downloaded yet" for source in self.lists.missing]
+        return doubts(self.policy, available) + waiting
 
     def stamp(self, home: Home) -> Stamp:
         """Changes when a file behind these settings is saved, replaced or removed."""

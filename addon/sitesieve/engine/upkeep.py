@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ class Upkeep:
         assert engine.journal
         self._engine, self._journal = engine, engine.journal
         self.reloader = Reloader(engine)
+        self._stopping = threading.Event()
         self._in_force: list[tuple[int, ...]] = []
         # Separate loops, so that a stuck store does not hold up a policy, nor the reverse.
         jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
@@ -35,14 +37,13 @@ class Upkeep:
             jobs += [(60, self._prune), (60, self._refresh_lists)]
         self._tasks = [asyncio.create_task(_repeat(*job)) for job in jobs]
 
-    async def stop(self) -> None:
-        """Write what is waiting."""
+    def stop(self) -> None:
+        """Write what is waiting. This blocks: it is for when the loop has no other work left."""
+        self._stopping.set()
         for task in self._tasks:
             task.cancel()
-        await self._engine.scout.stop()
-        await self._journal.flush_log()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._journal.flush_store(()), 3)
+        self._engine.scout.stop()
+        self._journal.close()
 
     async def _watch_clock(self) -> None:
         """A schedule's start or a grant's end changes decisions with no request to notice it."""
@@ -69,6 +70,7 @@ class Upkeep:
             settings.policy.lists,
             folder,
             only_due=True,
+            stop=self._stopping,
             upstream=settings.inspector.upstream,
             ca_file=settings.policy.network.ca_file,
         )

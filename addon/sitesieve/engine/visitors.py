@@ -8,11 +8,10 @@ from dataclasses import replace
 from sitesieve import accesslog
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.records import Decision, Request
-from sitesieve.fetch.inspector import printable
 from sitesieve.fetch.pages import parse
 from sitesieve.store import grants, reviews
 from sitesieve.store.database import StoreError
-from sitesieve.verdict import HOUR, State, Verdict
+from sitesieve.verdict import HOUR, State, Verdict, printable
 from sitesieve_model.page import MAX_BYTES
 
 WARNING_REST = HOUR

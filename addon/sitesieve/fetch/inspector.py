@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-import time
 from dataclasses import dataclass, replace
 
 from yarl import URL
@@ -10,14 +9,12 @@ from yarl import URL
 from sitesieve.fetch.download import Downloader, FetchError
 from sitesieve.fetch.pages import READER, Fetched, fetch_page
 from sitesieve.fetch.routes import Routes
-from sitesieve.verdict import Evidence, State, Verdict, expiry
+from sitesieve.verdict import Evidence, Finding, State, finding
 from sitesieve_model import hosts
 from sitesieve_model.model import Model, Prediction
 from sitesieve_model.page import Page
 
 FETCH_SECONDS = 10.0
-
-type Finding = tuple[Verdict, Evidence]
 
 
 @dataclass(frozen=True)
@@ -80,30 +77,3 @@ class Inspector:
         if verdict.category:
             return verdict, why
         return replace(verdict, state=State.UNREACHABLE, guess=None), Evidence(error)
-
-
-def finding(name: str, model: Model, said: Prediction, page: Page, failed: bool = False) -> Finding:
-    state, now, failures = State(said.state), time.time(), int(failed)
-    verdict = Verdict(
-        name,
-        state,
-        said.guess,
-        said.confidence,
-        model.id,
-        now,
-        expiry(state, failures, now),
-        failures,
-    )
-    return verdict, Evidence(
-        reason=printable(said.reason, 200),
-        title=printable(page.title, 200),
-        description=printable(page.description or page.text, 400),
-        terms=said.evidence,
-        top=said.top,
-        page=page if verdict.has_page else None,
-    )
-
-
-def printable(text: str, limit: int) -> str:
-    """One short line that any database, log or terminal can hold."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:limit]).split())

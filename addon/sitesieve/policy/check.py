@@ -45,7 +45,7 @@ def _about_rules(group: Default, available: Collection[str]) -> Iterator[str]:
     for table in tables:
         for category in table.block + table.warn:
             if category not in available:
-                yield f'neither the model nor a list gives "{category}"; only reviewers can'
+                yield f'"{category}" needs a list: the model does not give it'
         for category in sorted(set(table.warn) & {*table.block, *group.block}):
             yield f'"{category}" is blocked, so the warning for it never shows'
         for pattern in table.allow_sites + table.block_sites:

@@ -37,13 +37,17 @@ def read_text(file: Path) -> str:
         raise PolicyError(f"{file}: {error.strerror}") from None
 
 
-def load_policy(file: Path, categories: Iterable[str] = ()) -> Policy:
-    """`categories` are those of the model in use, which add to the standard ones."""
+def load_policy(file: Path, categories: Iterable[str] | None = ()) -> Policy:
+    """`categories` are those of the model in use, which add to the standard ones.
+
+    With None, any category passes: that is for callers who use no rules.
+    """
     return parse_policy(read_text(file), file, categories)
 
 
-def parse_policy(text: str, file: Path, categories: Iterable[str] = ()) -> Policy:
-    context = {"folder": file.absolute().parent, "categories": STANDARD.union(categories)}
+def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -> Policy:
+    known = None if categories is None else STANDARD.union(categories)
+    context = {"folder": file.absolute().parent, "categories": known}
     try:
         return Policy.model_validate(tomllib.loads(text), context=context)
     except tomllib.TOMLDecodeError as error:

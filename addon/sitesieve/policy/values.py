@@ -42,7 +42,10 @@ def known_category(name: str, known: frozenset[str]) -> str:
 
 
 def _category(name: str, info: ValidationInfo) -> str:
-    return known_category(name, (info.context or {}).get("categories", STANDARD))
+    known = (info.context or {}).get("categories", STANDARD)
+    if known is None:
+        return name.lower() if name.lower() in STANDARD else name
+    return known_category(name, known)
 
 
 def _day(value: object) -> int:

@@ -1,0 +1,45 @@
+"""The `sitesieve` command."""
+
+import os
+import sys
+
+import typer
+
+from sitesieve.cli import (
+    classify,
+    console,
+    crawl,
+    evaluate,
+    explain,
+    grant,
+    lists,
+    model,
+    output,
+    policy,
+    retrain,
+    review,
+    run,
+    train,
+)
+from sitesieve_model.errors import InputError
+
+app = typer.Typer(
+    help="A web filter that knows when it does not know.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+_DAILY = (run, classify, explain, grant, policy, review, console, lists)
+for commands in (*_DAILY, train, evaluate, retrain, crawl, model):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    # Our arrays are small, and the threads of a parallel BLAS take longer to start than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (InputError, OSError) as error:
+        output.warn(output.describe(error))
+        sys.exit(2)

@@ -1,0 +1,88 @@
+"""sitesieve classify"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sitesieve.cli import output
+from sitesieve.cli.options import Json, ModelDir, PolicyFile, State, StoreUrl
+from sitesieve_model.errors import InputError
+
+if TYPE_CHECKING:
+    from sitesieve.classify import Result
+
+app = typer.Typer()
+
+
+@app.command()
+def classify(
+    targets: Annotated[
+        list[str], typer.Argument(metavar="TARGET...", help="HTML files, folders, URLs or domains.")
+    ],
+    model: ModelDir = None,
+    host: Annotated[
+        str, typer.Option(metavar="NAME", help="The site that the files are from.")
+    ] = "",
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Say what the model makes of pages or sites. Nothing is stored."""
+    import asyncio
+    from itertools import groupby
+
+    from sitesieve import classify as work
+    from sitesieve.home import Home
+    from sitesieve.policy.load import load_policy
+    from sitesieve_model.hosts import normalise
+    from sitesieve_model.model import Model
+
+    home = Home.at(state, policy, store)
+    if model:  # the policy's categories and accuracy were chosen for another model
+        loaded, rules, accuracy = Model.load(model), load_policy(home.policy, None), None
+    else:
+        from sitesieve.models import model_in_use
+        from sitesieve.store.database import Store
+
+        loaded = model_in_use(home, Store(home.database))
+        rules = load_policy(home.policy, loaded.categories)
+        accuracy = rules.accuracy
+    failed, host = False, host and normalise(host)
+
+    def report(result: "Result | InputError | OSError") -> None:
+        nonlocal failed
+        if isinstance(result, Exception):
+            failed = True
+            output.warn(output.describe(result))
+        elif json:
+            output.json_line(vars(result))
+        else:
+            _print(result)
+
+    for local, group in groupby(targets, work.is_local):
+        if not local:
+            asyncio.run(work.classify_online(list(group), loaded, accuracy, rules.network, report))
+            continue
+        for target in group:
+            if not (files := work.files_in(target)):
+                report(InputError(f"{target}: this folder holds no HTML files"))
+            for file in files:
+                try:
+                    report(work.classify_file(file, loaded, accuracy, host))
+                except BrokenPipeError:
+                    raise
+                except OSError as error:
+                    report(error)
+    raise typer.Exit(2 if failed else 0)
+
+
+def _print(result: "Result") -> None:
+    if result.category:
+        said = f"{result.category} ({result.confidence:.0%})"
+    elif result.guess:
+        said = f"{result.state}, perhaps {result.guess} ({result.confidence:.0%})"
+    else:
+        said = str(result.state)
+    detail = ", ".join(result.evidence) or result.reason
+    output.say(f"{output.plain(result.target)}: {said}\n    {output.plain(detail)}")

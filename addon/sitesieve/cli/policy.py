@@ -1,0 +1,106 @@
+"""sitesieve policy"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitesieve.cli import output
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve_model.errors import InputError
+
+_CHANGES_SHOWN = 50
+
+app = typer.Typer(name="policy", help="Write, check and try a policy file.", no_args_is_help=True)
+
+
+class Preset(StrEnum):
+    STARTER = "starter"
+    SCHOOL = "school"
+    OFFICE = "office"
+    HOME = "home"
+
+
+@app.command()
+def init(
+    preset: Annotated[Preset, typer.Option(case_sensitive=False)] = Preset.STARTER,
+    force: Annotated[bool, typer.Option("--force", help="Replace an edited policy.")] = False,
+    state: State = None,
+    policy: PolicyFile = None,
+) -> None:
+    """Write a commented policy to start from."""
+    import time
+
+    from sitesieve import home
+
+    file = home.Home.at(state, policy).policy.resolve()
+    if file.exists() and file.read_bytes() not in [home.preset(p).encode() for p in Preset]:
+        if not force:
+            raise InputError(f"{file} has been edited; --force replaces it and keeps a copy")
+        copy = file.with_name(f"{file.name}.{time.time_ns() // 1000}.bak")
+        copy.write_bytes(file.read_bytes())
+        output.say(f"Kept the old policy as {copy}")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    home.write_whole(file, home.preset(preset))
+    output.say(f"Wrote the {preset} policy to {file}")
+
+
+@app.command()
+def check(
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="As --policy.")] = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Check the policy as the proxy would, and point out rules that can never apply."""
+    from sitesieve.engine.engine import Engine
+    from sitesieve.home import Home
+
+    home = Home.at(state, file or policy, store)
+    doubts = Engine(home, live=False).settings.doubts(home)
+    if json:
+        return output.json_line({"policy": str(home.policy), "valid": True, "warnings": doubts})
+    for doubt in doubts:
+        output.say(f"warning: {doubt}")
+    return output.say(f"{home.policy} is valid.")
+
+
+@app.command()
+def replay(
+    logs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[LOG...]", help="Ours or Squid's. By default, all of ours."),
+    ] = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Show what a draft, given as --policy, would change in logged traffic. Nothing is fetched."""
+    import asyncio
+
+    from sitesieve import accesslog
+    from sitesieve.engine.engine import Engine
+    from sitesieve.home import Home
+    from sitesieve.replay import replay
+
+    home = Home.at(state, policy, store)
+    if not (logs := logs or accesslog.files(home.logs)):
+        raise InputError(f"{home.logs} holds no access log yet; name a log to replay")
+    result = asyncio.run(replay(Engine(home, live=False), logs))
+    changes = [vars(change) | {"requests": n} for change, n in result.changes.most_common()]
+    if json:
+        for change in changes:
+            output.json_line(change)
+    elif changes:
+        output.table(list(changes[0]), [list(c.values()) for c in changes[:_CHANGES_SHOWN]])
+        if len(changes) > _CHANGES_SHOWN:
+            output.say(f"... and {len(changes) - _CHANGES_SHOWN:,} more, which --json lists.")
+    tell = output.warn if json else output.say
+    tell(f"{result.changes.total():,} of {result.requests:,} requests would change.")
+    if result.unclassified:
+        tell(f"Sites left out, as they have no verdict yet: {len(result.unclassified):,}.")
+    if result.unreadable:
+        output.warn(f"Lines skipped: {result.unreadable:,}, first at {result.first_unreadable}.")

@@ -1,0 +1,26 @@
+"""What the proxy serves when it is itself the site asked for."""
+
+from sitesieve import authority
+from sitesieve.home import Home
+from sitesieve.proxy import replies
+from sitesieve.proxy.replies import Reply
+
+# No DIRECT after the proxy: a browser would fall back to it, unfiltered.
+_PAC = 'function FindProxyForURL(url, host) {{\n  return "PROXY {}:{}";\n}}\n'
+_INDEX = replies.notice(
+    200,
+    "This is a sitesieve proxy",
+    "Set it as your proxy, or use /proxy.pac. Its certificate is at /ca.crt.",
+)
+_ABSENT = replies.notice(404, "No such page", "This is the proxy's own address.")
+
+
+def serve(home: Home, host: str, port: int, path: str) -> Reply:
+    """`host` is normalised: the name by which the client found us."""
+    if path in ("/proxy.pac", "/wpad.dat"):
+        script = _PAC.format(f"[{host}]" if ":" in host else host, port)
+        return Reply(200, script.encode(), {"Content-Type": "application/x-ns-proxy-autoconfig"})
+    if path == "/ca.crt":
+        pem = authority.certificate_pem(home)
+        return Reply(200, pem, {"Content-Type": "application/x-x509-ca-cert"})
+    return _INDEX if path == "/" else _ABSENT

@@ -1,0 +1,6 @@
+import hypothesis
+
+pytest_plugins = ["support.fixtures"]
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
