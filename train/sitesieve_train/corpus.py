@@ -1,13 +1,27 @@
-"""Labelled sites, read from files."""
+"""Labelled sites, read from JSON Lines, CSV and folders of HTML."""
 
-import gzip
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from sitesieve_model.hosts import BadHost, normalise, site_of
-from sitesieve_model.page import Page
+from sitesieve_model.categories import STANDARD
+from sitesieve_model.errors import InputError, did_you_mean
+from sitesieve_model.hosts import is_suffix, normalise, site_of
+from sitesieve_model.page import MAX_BYTES, Page, read_page
+from sitesieve_train.progress import Progress, silent
+from sitesieve_train.rows import CONTENT, BadRow, Row, read_rows
+
+type Note = Callable[[str], None]
+
+_HTML = (".html", ".htm", ".xhtml")
+_TABLES = (".jsonl", ".ndjson", ".csv", ".tsv")
+_SHOWN = 10
+_RARE = 5
+_MAX_CATEGORY = 60
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,22 +36,165 @@ class Example:
     @property
     def site(self) -> str:
         """What keeps examples on one side of a split: their site, or else their very words."""
+        return site_of(self.host) if self.host else self.words
+
+    @property
+    def words(self) -> str:
         page = self.page
-        if self.host:
-            return site_of(self.host)
         return " ".join((page.title, page.keywords, page.description, page.text))
 
 
-def read_corpus(paths: Iterable[Path]) -> list[Example]:
-    examples = []
-    for path in paths:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-            for row in map(json.loads, lines):
-                fields = (row.get(key, "") for key in ("title", "keywords", "description", "text"))
-                try:
-                    host = normalise(row.get("host", ""))
-                except BadHost:
-                    host = ""
-                source, also = row.get("source", ""), row.get("also", "")
-                examples.append(Example(Page(*fields), row["category"], host, source, also))
-    return examples
+def read_corpus(
+    paths: Iterable[Path],
+    *,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    note: Note = lambda _: None,
+    progress: Progress = silent,
+) -> list[Example]:
+    """The examples in files and folders. Bad rows are all found before any is reported."""
+    files = [entry for path in paths for entry in _files(path)]
+    examples: list[Example] = []
+    bad, wordless, hostless = [], [], []
+    for file, category in progress(files, "Reading", len(files)):
+        for place, row in _rows(file, category, encoding):
+            if isinstance(row, BadRow):
+                bad.append(f"{place}: {row}")
+                continue
+            try:
+                example = _example(row, file.parent)
+            except BadRow as error:
+                bad.append(f"{place}: {error}")
+                continue
+            if not example.words.strip():
+                wordless.append(place)
+                continue
+            if not example.host and _text(row, "host"):
+                hostless.append(place)
+            examples.append(example)
+    if bad:
+        report = "\n".join(bad[:_SHOWN] + [f"and {len(bad) - _SHOWN} more"] * (len(bad) > _SHOWN))
+        if not skip_bad:
+            raise InputError(f"{report}\nMend each, or leave them out with --skip-bad-rows.")
+        note(f"bad rows left out ({len(bad)}):\n{report}")
+    if wordless:
+        note(f"left out for having no {', '.join(CONTENT[:3])} or text: {_some(wordless)}")
+    if hostless:
+        note(f"kept without their host, which is not a host name or a URL: {_some(hostless)}")
+    if not examples:
+        raise InputError(f"no examples with any text in {_some([str(f) for f, _ in files])}")
+    return _one_spelling(examples)
+
+
+def without_repeats(examples: Sequence[Example], note: Note) -> list[Example]:
+    """Each page of a site once. What else might surprise the corpus's owner is noted."""
+    first: dict[object, Example] = {}
+    categories = defaultdict(set)
+    for example in examples:
+        first.setdefault((example.site, example.category, example.page), example)
+        categories[example.site].add(example.category)
+    kept = list(first.values())
+    if len(kept) < len(examples):
+        note(f"repeated rows left out: {len(examples) - len(kept)}")
+    if torn := [site.strip()[:40] for site, found in categories.items() if len(found) > 1]:
+        note(f"sites with more than one category, all kept: {_some(torn)}")
+    sizes = Counter(example.category for example in kept)
+    common = [name for name, size in sizes.items() if size >= _RARE]
+    if rare := [
+        f"{name} ({size}){'' if name in STANDARD else did_you_mean(name, common)}"
+        for name, size in sizes.items()
+        if size < _RARE
+    ]:
+        note(f"categories with too few examples to be learnt well: {_some(rare)}")
+    return kept
+
+
+def _some(items: Sequence[str]) -> str:
+    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
+
+
+def _files(path: Path) -> list[tuple[Path, str | None]]:
+    """The files that a path stands for, each HTML file with its category."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return [(path, None)]
+    pages: list[tuple[Path, str | None]] = []
+    for file in sorted(path.glob("*/**/*")):
+        parts = file.relative_to(path).parts
+        # Browsers save a page's frames under NAME_files, and macOS adds hidden copies.
+        litter = any(part.startswith((".", "__MACOSX")) for part in parts)
+        litter |= any(part.endswith("_files") for part in parts[1:])
+        if file.suffix.lower() in _HTML and file.is_file() and not litter:
+            pages.append((file, parts[0]))
+    tables = sorted(f for f in path.glob("[!.]*") if f.name.removesuffix(".gz").endswith(_TABLES))
+    if not pages and not tables:
+        raise InputError(f"{path}: no corpus here; put HTML files in a subfolder for each category")
+    return pages or [(file, None) for file in tables]
+
+
+def _rows(
+    file: Path, category: str | None, encoding: str | None
+) -> Iterable[tuple[str, Row | BadRow]]:
+    if category is None:
+        return ((f"{file}:{line}", row) for line, row in read_rows(file, encoding))
+    # A page may be named after its site, as in example.com.html.
+    host = _host(file.stem)
+    host = host if host and not is_suffix(host) else ""
+    return [(str(file), {"category": category, "file": file.name, "host": host})]
+
+
+def _example(row: Row, folder: Path) -> Example:
+    category = _text(row, "category")
+    if not category:
+        raise BadRow('no "category"')
+    if len(category) > _MAX_CATEGORY or not category.isprintable():
+        raise BadRow(f"{category[:40]!r} is not the name of a category; are the columns in order?")
+    if _text(row, "file") and not any(_text(row, key) for key in CONTENT[:4]):
+        page = _read_html(folder / str(row["file"]).strip())
+    else:
+        title, keywords, description, text = (_text(row, key) for key in CONTENT[:4])
+        page = Page(title, keywords, description, text)
+    host = _host(_text(row, "host"))
+    return Example(page, category, host, _text(row, "source"), _text(row, "also"))
+
+
+def _read_html(file: Path) -> Page:
+    try:
+        with file.open("rb") as body:
+            return read_page(body.read(MAX_BYTES))
+    except (OSError, ValueError) as error:
+        raise BadRow(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
+
+
+def _text(row: Row, key: str) -> str:
+    value = row.get(key)
+    if key == "keywords" and isinstance(value, list) and all(isinstance(v, str) for v in value):
+        value = ", ".join(value)
+    if isinstance(value, dict | list | bool):
+        raise BadRow(f'"{key}" must be one piece of text')
+    # JSON can spell half of a surrogate pair, which no file can hold.
+    return "" if value is None else " ".join(_SURROGATE.sub(" ", str(value)).split())
+
+
+def _host(text: str) -> str:
+    """The host in a name or a URL, if there is one."""
+    try:
+        return normalise(urlsplit(text if "://" in text else f"//{text}").hostname or "")
+    except ValueError:
+        return ""
+
+
+def _one_spelling(examples: list[Example]) -> list[Example]:
+    """Categories that differ only in case or separators are one, under its commonest spelling."""
+    spelling = {name: name for name in STANDARD}
+    for name, _ in Counter(example.category for example in examples).most_common():
+        spelling.setdefault(_plain(name), name)
+    return [
+        replace(e, category=spelling[_plain(e.category)], also=spelling.get(_plain(e.also), e.also))
+        for e in examples
+    ]
+
+
+def _plain(category: str) -> str:
+    return category.casefold().replace(" ", "_").replace("-", "_")

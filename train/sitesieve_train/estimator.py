@@ -118,18 +118,17 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         self._check_parameters()
         seen, right = self._gate_input(self.scores_), self.right_
         gate = self._own(self.gate, default_gate)
-        weight = None if self.cost is None else np.where(right, 1.0, self.cost)
         out_of_bag = getattr(gate, "oob_score", False)
         folds = [] if out_of_bag else self._folds
         everything = np.arange(len(right))
         trains = [everything, *(train for train, _ in folds)]
-        fits = (_fit_gate(gate, seen, right, weight, rows, self.n_jobs) for rows in trains)
+        fits = (fit_gate(gate, seen[rows], right[rows], self.cost, self.n_jobs) for rows in trains)
         self.gate_, *others = self.progress(fits, "Fitting the gate", len(trains))
         if out_of_bag:
-            self.confidence_ = _chance_right(self.gate_, self.gate_.oob_decision_function_)
+            self.confidence_ = chance_right(self.gate_, self.gate_.oob_decision_function_)
         else:
             pairs = zip(others, folds, strict=True)
-            parts = [_chance_right(g, g.predict_proba(seen[test])) for g, (_, test) in pairs]
+            parts = [chance_right(g, g.predict_proba(seen[test])) for g, (_, test) in pairs]
             self.confidence_ = _gather(parts, folds)
         self.curve_ = measure_curve(self.confidence_, right)
         self.threshold_ = self._threshold()
@@ -149,7 +148,7 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         """The gate's confidence in each guess."""
         X = self._checked(X)
         seen = self._gate_input(class_scores(self.estimator_, X))
-        return _chance_right(self.gate_, self.gate_.predict_proba(seen))
+        return chance_right(self.gate_, self.gate_.predict_proba(seen))
 
     def accepts(self, X: Any) -> Flags:
         """Whether the gate accepts each guess."""
@@ -231,17 +230,19 @@ def fold_scores(
     return scores
 
 
-def _fit_gate(
-    gate: Any, seen: Floats, right: Flags, weight: Floats | None, rows: Indices, n_jobs: int | None
-) -> Any:
+def fit_gate(gate: Any, seen: Floats, right: Flags, cost: float | None, n_jobs: int | None) -> Any:
+    """A copy of `gate`, fitted so that each wrong guess weighs as much as `cost` right ones."""
     gate = clone(gate)
-    if "n_jobs" in gate.get_params():
-        gate.set_params(n_jobs=n_jobs)
-    costs = {} if weight is None else {"sample_weight": weight[rows]}
-    return gate.fit(seen[rows], right[rows], **costs)
+    threads = {"n_jobs": n_jobs} if "n_jobs" in gate.get_params() else {}
+    weights = np.where(right, 1.0, cost or 1.0)
+    # Learners read weights as counts of rows, so the total is kept.
+    costs = {} if cost is None else {"sample_weight": weights / weights.mean()}
+    gate.set_params(**threads).fit(seen, right, **costs)
+    # Threads would add up the votes in no fixed order, and the last digits would vary.
+    return gate.set_params(**dict.fromkeys(threads))
 
 
-def _chance_right(gate: Any, probabilities: Floats) -> Floats:
+def chance_right(gate: Any, probabilities: Floats) -> Floats:
     # A gate that saw no errors, or nothing else, has only one column.
     chance: Floats = probabilities @ gate.classes_.astype(float)
     return chance

@@ -1,0 +1,92 @@
+"""The paper's Table 2, with our recipe and two controls, on one split of a corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sitesieve_model.errors import InputError
+from sitesieve_model.scorer import Floats
+from sitesieve_train.corpus import Example
+from sitesieve_train.estimator import (
+    EVEN_ODDS,
+    GatedClassifier,
+    chance_right,
+    class_scores,
+    default_gate,
+    default_svm,
+    fit_gate,
+)
+from sitesieve_train.evaluation import Answers, judge_all
+from sitesieve_train.features import PageVectorizer
+from sitesieve_train.fit import Settings, check_trainable, fit, site_numbers
+from sitesieve_train.part import PartClassifier
+from sitesieve_train.progress import Progress, silent
+from sitesieve_train.split import split
+
+RECIPE = "default recipe"
+MARGIN = "control: margin threshold"
+IN_SAMPLE = "control: in-sample gate"
+# The paper does not give its cost. This one brings its forest near to its 90% accuracy.
+PAPER_COST = 6.0
+_LEAST_SITES = 10
+
+
+def compare(
+    examples: Sequence[Example],
+    settings: Settings,
+    cost: float | None = PAPER_COST,
+    progress: Progress = silent,
+) -> tuple[dict[str, Answers], tuple[str, ...]]:
+    """Each method's answers on the sites held out by `settings.seed`, and the recipe's notes.
+
+    `cost` is that of the paper's two methods with a cost matrix. None leaves out all of its own.
+    """
+    check_trainable(examples)
+    if (sites := len({example.site for example in examples})) < _LEAST_SITES:
+        raise InputError(
+            f"a 90/10 split needs at least {_LEAST_SITES} different sites, "
+            f"and the corpus has {sites}"
+        )
+    train, test = split(examples, settings.seed)
+    trained = fit(train, settings, progress)
+    recipe, margin = judge_all(trained.model, test, progress=progress)
+    paper = {} if cost is None else _paper_methods(train, test, settings, cost, progress)
+    return paper | {MARGIN: margin, RECIPE: recipe}, trained.notes
+
+
+def _paper_methods(
+    train: Sequence[Example],
+    test: Sequence[Example],
+    settings: Settings,
+    cost: float,
+    progress: Progress,
+) -> dict[str, Answers]:
+    """Binary terms, and gates that see only the raw scores of one and the same SVM."""
+    vectorizer = PageVectorizer(binary=True, progress=progress)
+    matrix = vectorizer.fit_transform([example.page for example in train])
+    labels = np.array([example.category for example in train])
+    # Binary rows are not of unit length, and an SVM that ignored this would be a straw man.
+    svm = default_svm().set_params(C=len(train) / matrix.nnz)
+    gated = GatedClassifier(
+        svm, features=None, n_jobs=settings.jobs, random_state=settings.seed, progress=progress
+    ).fit(matrix, labels, site_numbers(train))
+    scores = class_scores(gated.estimator_, vectorizer.transform([e.page for e in test]))
+    guesses = gated.classes_[scores.argmax(axis=1)].tolist()
+
+    own_scores = class_scores(gated.estimator_, matrix)
+    in_sample = own_scores, gated.classes_[own_scores.argmax(axis=1)] == labels
+    held_out = gated.scores_, gated.right_
+    forest = default_gate().set_params(random_state=settings.seed, oob_score=False)
+    gates = {
+        "SVM + RF": (forest, held_out, None),
+        "SVM + RF + cost": (forest, held_out, cost),
+        "SVM + PART": (PartClassifier(), held_out, None),
+        "SVM + PART + cost": (PartClassifier(), held_out, cost),
+        IN_SAMPLE: (forest, in_sample, cost),
+    }
+    confidences: dict[str, Floats] = {"SVM": np.ones(len(test))}
+    for name in progress(gates, "Fitting other gates", len(gates)):
+        gate, (seen, right), price = gates[name]
+        gate = fit_gate(gate, seen, right, price, settings.jobs)
+        confidences[name] = chance_right(gate, gate.predict_proba(scores))
+    return {name: Answers.of(test, guesses, c, c >= EVEN_ODDS) for name, c in confidences.items()}
