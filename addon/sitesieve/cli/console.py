@@ -1,14 +1,11 @@
 """sitesieve console"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sitesieve.cli import output
 from sitesieve.cli.options import PolicyFile, State, StoreUrl
-
-if TYPE_CHECKING:
-    import socket
 
 app = typer.Typer()
 
@@ -58,6 +55,7 @@ def console(
         output.say("The password is set, and everyone is logged out.")
         return
 
+    from sitesieve import ports
     from sitesieve.console.server import serve
     from sitesieve.policy.values import parse_endpoint
     from sitesieve.store.database import Store
@@ -68,33 +66,12 @@ def console(
     except ValueError as error:
         raise InputError(f"--name: {error}") from None
     Store(home.database).close()  # so that a bad store is named before an address is promised
-    with _listener(listen) as listener:
-        address, port = listener.getsockname()[:2]
+    with ports.listen(listen, "--listen")[0] as listener:
         if password := login.first_password(home):
             output.say(f"Console password: {password} (shown only this once)")
-        if not ip_address(address).is_loopback:
+        if not ip_address(listener.getsockname()[0]).is_loopback:
             output.warn(
                 "The console speaks plain HTTP: others on the network can read its password."
             )
-        output.say(f"Console: http://{f'[{address}]' if ':' in address else address}:{port}/")
+        output.say(f"Console: http://{ports.address_of(listener, reachable=True)}/")
         serve(home, listener, names)
-
-
-def _listener(text: str) -> "socket.socket":
-    import os
-    import socket
-
-    from sitesieve.policy.values import parse_endpoint
-    from sitesieve_model.errors import InputError
-
-    try:
-        host, port = parse_endpoint(f":{text}" if text.isdecimal() else text)
-        if port is None:
-            raise ValueError("expected an address and a port, such as 127.0.0.1:8081")
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host.strip("[]") or "127.0.0.1", port), family=family)
-    except ValueError as error:
-        raise InputError(f"--listen {text}: {error}") from None
-    except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
-        raise InputError(f"--listen {text}: {cause}; choose another") from None

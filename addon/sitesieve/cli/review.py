@@ -114,10 +114,14 @@ def label(
     from sitesieve.review import decisions
     from sitesieve.review.entries import entries
     from sitesieve.review.names import name_of
-    from sitesieve.review.stakes import category_of
+    from sitesieve.review.stakes import categories, category_of
+    from sitesieve_model.errors import InputError
 
     home, opened = _open(state, policy, store)
-    category = category_of(category, model_in_use(home, opened))
+    model = model_in_use(home, opened)
+    if misplaced := categories(model).intersection(sites):
+        raise InputError(f"{min(misplaced)} is a category; give the sites first, then one category")
+    category = category_of(category, model)
     labels = dict.fromkeys(map(name_of, sites), category)
     review_output.decided(decisions.label(opened, labels, _actor()), json)
     with opened.read() as db:
@@ -205,7 +209,7 @@ def export(
         Path | None,
         typer.Argument(metavar="[FILE]", help="Ends in .jsonl or .csv.", show_default="stdout"),
     ] = None,
-    csv: Annotated[bool, typer.Option("--csv", help="Write CSV, whatever the name.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, not JSON Lines.")] = False,
     state: State = None,
     policy: PolicyFile = None,
     store: StoreUrl = None,
@@ -218,12 +222,14 @@ def export(
     from sitesieve.review.export import as_csv, as_json_lines, corpus
     from sitesieve_model.errors import InputError
 
-    if csv and json:
-        raise InputError("give --csv or --json, not both")
+    if csv and (json or (file and file.suffix.lower() != ".csv")):
+        raise InputError("--csv goes with neither --json nor a file of another kind")
+    if file and file.suffix.lower() not in (".csv", ".jsonl"):
+        raise InputError(f"{file}: the name must end in .jsonl or .csv")
     with _open(state, policy, store)[1].read() as db:
         rows = list(corpus(db))
-    named_csv = file is not None and file.suffix.lower() == ".csv"
-    text = "".join(as_csv(rows) if csv or named_csv else as_json_lines(rows))
+    is_csv = file.suffix.lower() == ".csv" if file else csv
+    text = "".join(as_csv(rows) if is_csv else as_json_lines(rows))
     if file:
         try:
             write_whole(file, text)

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Collection
 
-import waitress
+from waitress.server import create_server
 
 from sitesieve.console.app import MOST_BYTES, create_app
 from sitesieve.home import Home
@@ -20,7 +20,7 @@ def serve(home: Home, listener: socket.socket, names: Collection[str] = ()) -> N
     # It warns whenever a request has to wait for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     address, port = listener.getsockname()[:2]
-    server = waitress.create_server(
+    server = create_server(
         create_app(home, address, port, names),
         sockets=[listener],
         ident="sitesieve",

@@ -19,7 +19,7 @@ _TOP = 8
 class Traffic:
     """Each Counter but `states` holds requests by action."""
 
-    columns: dict[str, Counter[str]]
+    columns: list[tuple[str, Counter[str]]]
     """By hour or by day, oldest first."""
     categories: dict[str, Counter[str]]
     """The most asked for."""
@@ -38,7 +38,7 @@ class Traffic:
     @property
     def ceiling(self) -> int:
         """A top for the chart whose quarters are round numbers."""
-        quarter = max(4, *(column.total() for column in self.columns.values())) / 4
+        quarter = max(4, *(column.total() for _, column in self.columns)) / 4
         unit = 10 ** math.floor(math.log10(quarter))
         return int(4 * next(s * unit for s in (1, 2, 3, 4, 5, 6, 8, 10) if s * unit >= quarter))
 
@@ -52,18 +52,21 @@ def measure(db: Db, days: int, now: float, zone: tzinfo | None) -> Traffic:
         first = datetime.fromtimestamp(now, zone) - timedelta(days - 1)
         midnight = first.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
         start = math.ceil(midnight / HOUR) * HOUR
-    names = {}
+    columns: list[tuple[str, Counter[str]]] = []
+    column_of = {}
     for hour in range(start, this_hour + 1, HOUR):
         local = datetime.fromtimestamp(hour, zone)
-        names[hour] = f"{local:%H:%M}" if days == 1 else f"{local.day} {local:%b}"
+        name = f"{local:%H:%M}" if days == 1 else f"{local.day} {local:%b}"
+        if days == 1 or not columns or columns[-1][0] != name:  # an hour's name can come twice
+            columns.append((name, Counter()))
+        column_of[hour] = columns[-1][1]
 
     def sums(*keys: str) -> sa.Select[*tuple[object, ...]]:
         query = sa.select(*traffic.c[keys], sa.func.sum(traffic.c.requests).label("n"))
         return query.where(traffic.c.hour.between(start, this_hour)).group_by(*traffic.c[keys])
 
-    columns: dict[str, Counter[str]] = {name: Counter() for name in names.values()}
     for row in db.execute(sums("hour", "action")):
-        columns[names[row.hour]][row.action] += int(row.n)
+        column_of[row.hour][row.action] += int(row.n)
     states: Counter[str] = Counter()
     categories: dict[str, Counter[str]] = defaultdict(Counter)
     stopped: dict[str, Counter[str]] = defaultdict(Counter)
@@ -73,7 +76,7 @@ def measure(db: Db, days: int, now: float, zone: tzinfo | None) -> Traffic:
             categories[row.category][row.action] += int(row.n)
         if row.action != "allow":
             stopped[row.category or "no category"][row.action] += int(row.n)
-    actions = sum(columns.values(), Counter[str]())
+    actions = sum((column for _, column in columns), Counter[str]())
     return Traffic(columns, _top(categories), _top(stopped), actions, states)
 
 

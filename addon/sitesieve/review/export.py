@@ -16,20 +16,19 @@ from sitesieve.verdict import State
 from sitesieve_model.page import Page
 
 _PAGE = ("title", "keywords", "description", "text")
+_WITH_PAGE = (State.LABELLED, State.UNCERTAIN)
 COLUMNS = ("host", "category", *_PAGE, "source", "reviewer", "time")
 
 
 def corpus(db: Db) -> Iterator[dict[str, str]]:
     """A row for each label. The text is empty where no front page was read."""
     for some in batched(reviews.find(db, t.reviews.c.category.is_not(None)), 200):
+        names = [review.name for review in some]
+        whys = verdicts.evidence_for(db, names)
         # A bot wall or an error page says nothing of the category of the site behind it.
-        read = sa.select(t.verdicts.c.name).where(
-            t.verdicts.c.name.in_([review.name for review in some]),
-            t.verdicts.c.state.in_([State.LABELLED, State.UNCERTAIN]),
-        )
-        pages = {
-            n: why.page for n, why in verdicts.evidence_for(db, db.scalars(read).all()).items()
-        }
+        states = sa.select(*t.verdicts.c["name", "state"]).where(t.verdicts.c.name.in_(names))
+        read = {name for name, state in db.execute(states) if state in _WITH_PAGE}
+        pages = {name: why.page for name, why in whys.items() if name in read}
         for review in some:
             page = pages.get(review.name) or Page()
             cells = [review.name, str(review.category), *(getattr(page, key) for key in _PAGE)]

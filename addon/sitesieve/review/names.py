@@ -1,5 +1,6 @@
 """What a reviewer means by the name or address that they typed or pasted."""
 
+import re
 from urllib.parse import urlsplit
 
 from sitesieve_model.hosts import BadHost, normalise, site_of
@@ -12,7 +13,7 @@ def name_of(text: str) -> str:
         host = normalise(text)
     except BadHost as error:
         try:
-            url = urlsplit(text if "://" in text else f"//{text}")
+            url = urlsplit(text if re.match(r"[\w+.-]+://", text) else f"//{text}")
             host = normalise(url.hostname or "")
         except ValueError:
             raise error from None

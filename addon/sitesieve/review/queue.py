@@ -4,15 +4,18 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from sitesieve.review.names import name_of
-from sitesieve.review.stakes import Stakes
 from sitesieve.store.database import Db
 from sitesieve.store.tables import disputes, reviews, verdicts
 from sitesieve.verdict import State
 from sitesieve_model.hosts import BadHost
+
+if TYPE_CHECKING:  # it brings the model and the policy, which most commands do without
+    from sitesieve.review.stakes import Stakes
 
 
 class Pile(StrEnum):
@@ -50,7 +53,7 @@ class Selection:
 
 
 def names(
-    db: Db, selection: Selection, stakes: Stakes, limit: int | None = None, offset: int = 0
+    db: Db, selection: Selection, stakes: "Stakes", limit: int | None = None, offset: int = 0
 ) -> list[str]:
     """Disputed sites, then those whose label could change an action, then the most asked for."""
     if selection.pile is Pile.REVIEWED:
@@ -80,7 +83,7 @@ def _count(db: Db, query: sa.Select[str]) -> int:
     return db.scalar(sa.select(sa.func.count()).select_from(query.order_by(None).subquery())) or 0
 
 
-def _at_stake(stakes: Stakes) -> sa.ColumnElement[bool]:
+def _at_stake(stakes: "Stakes") -> sa.ColumnElement[bool]:
     restricted = sorted(stakes.restricted)
     return verdicts.c.guess.in_(restricted) | verdicts.c.runner_up.in_(restricted)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from sitesieve.review.entries import entries
 from sitesieve.store import changes
 from sitesieve.store.database import Db, Store
 from sitesieve.store.tables import reviews, verdicts
@@ -37,19 +38,10 @@ class Accuracy:
         return max(0.0, (middle - margin) / scale), min(1.0, (middle + margin) / scale)
 
 
-def _unchecked() -> sa.Select[str]:
-    return sa.select(verdicts.c.name).where(
-        verdicts.c.state == State.LABELLED,
-        verdicts.c.name == verdicts.c.site,
-        ~sa.exists().where(reviews.c.name == verdicts.c.name),
-    )
-
-
 def waiting(db: Db) -> list[str]:
     """The sites of the present sample that have no answer yet."""
-    sample: list[str] = json.loads(changes.setting(db, _SAMPLE) or "[]")
-    still = set(db.scalars(_unchecked().where(verdicts.c.name.in_(sample))))
-    return [name for name in sample if name in still]
+    drawn = entries(db, json.loads(changes.setting(db, _SAMPLE) or "[]"))
+    return [entry.name for entry in drawn if entry.state is State.LABELLED and not entry.review]
 
 
 def draw(store: Store) -> list[str]:
@@ -58,12 +50,30 @@ def draw(store: Store) -> list[str]:
     It is kept until then: a reviewer who could draw again would pass over the hard sites.
     """
     with store.read() as db:
-        if sample := waiting(db):
-            return sample
-        sample = list(db.scalars(_unchecked().order_by(sa.func.random()).limit(SAMPLE_SIZE)))
+        if names := waiting(db):
+            return names
+        names = sample(db)
     with store.write() as db:
-        changes.set_setting(db, _SAMPLE, json.dumps(sample))
-    return sample
+        changes.set_setting(db, _SAMPLE, json.dumps(names))
+    return names
+
+
+def sample(db: Db) -> list[str]:
+    """Sites that the model labelled and nobody has reviewed, each as likely as any other."""
+    labelled = sa.select(verdicts.c.name).where(verdicts.c.state == State.LABELLED)
+    unchecked = [
+        verdicts.c.name == verdicts.c.site,
+        ~sa.exists().where(reviews.c.name == verdicts.c.name),
+    ]
+    # SQLite's random() is any 64-bit integer, and PostgreSQL's is between 0 and 1.
+    low, span = (-(2.0**63), 2.0**64) if db.dialect.name == "sqlite" else (0.0, 1.0)
+    # Thinning by chance keeps the draw uniform, and spares reading a million rows to shuffle them.
+    for share in (0.001, 0.03, 1):
+        thinned = labelled.where(sa.func.random() <= low + span * share, *unchecked)
+        names = list(db.scalars(thinned.order_by(sa.func.random()).limit(SAMPLE_SIZE)))
+        if len(names) == SAMPLE_SIZE:
+            break
+    return names
 
 
 def accuracy(db: Db) -> Accuracy | None:

@@ -30,14 +30,12 @@ function countTicks() {
 function show(fresh, undoing) {
   const before = rows().map((row) => row.dataset.site);
   const onward = before.slice(Math.max(0, rows().indexOf(current())));
-  const kept = ticked().map((box) => box.value);
   one("#main").replaceWith(fresh);
   const named = new Map(rows().map((row) => [row.dataset.site, row]));
   const restored = undoing && rows().find((row) => !before.includes(row.dataset.site));
   const next = onward.find((site) => named.has(site));
-  const unseen = rows().findLast((row) => before.includes(row.dataset.site));
-  moveTo(restored || named.get(next) || unseen?.nextElementSibling || unseen || rows()[0]);
-  return kept;
+  const passed = rows().findLast((row) => before.includes(row.dataset.site));
+  moveTo(restored || named.get(next) || passed?.nextElementSibling || passed || rows()[0]);
 }
 
 async function send(form, button) {
@@ -51,7 +49,8 @@ async function send(form, button) {
     const answer = await fetch(address, { method: "POST", body });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!one("#main", page)) return location.reload(); // the session has ended, or the store is down
-    const kept = show(one("#main", page), "batch" in form.elements);
+    const kept = ticked().map((box) => box.value);
+    show(one("#main", page), "batch" in form.elements);
     if (form.id !== "bulk" || one("#main .toast.error")) {
       for (const box of boxes()) box.checked = kept.includes(box.value);
     }
@@ -92,6 +91,11 @@ document.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-swap]")) return;
   event.preventDefault();
   send(event.target, event.submitter);
+});
+
+// The second half of a double click would land on the site that has just moved up.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-swap] button")) event.preventDefault();
 });
 
 document.addEventListener("change", ({ target }) => {

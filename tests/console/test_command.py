@@ -1,0 +1,33 @@
+"""Starting the console, alone and beside the proxy."""
+
+import re
+import socket
+
+from sitesieve.console import login
+from support.programs import free_port
+from support.proxy import eventually, sitesieve
+
+
+def test_setting_and_resetting_the_password(home):
+    sitesieve("console", "--set-password", "--state", home.state, input="café au lait\r\n")
+    assert login.matches(login.stored_hash(home), "cafe\u0301 au lait")
+    said = sitesieve("console", "--reset-password", "--state", home.state).stdout
+    assert login.matches(login.stored_hash(home), said.split()[-1])
+    assert not login.matches(login.stored_hash(home), "café au lait")
+
+
+def test_a_start_that_fails_does_not_use_up_the_first_password(home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        listen = f"127.0.0.1:{taken.getsockname()[1]}"
+        done = sitesieve("console", "--listen", listen, "--state", home.state, check=False)
+    assert (done.returncode, "in use" in done.stderr) == (2, True)
+    assert login.first_password(home)
+
+
+def test_run_starts_a_console_that_the_filtered_cannot_reach(new_proxy):
+    url = f"http://127.0.0.1:{(port := free_port())}/login"
+    proxy = new_proxy(args=["--console", f"127.0.0.1:{port}"]).start()
+    eventually(lambda: proxy.status(url, "--noproxy", "127.0.0.1") == 200, 60)
+    assert re.search(r"(\w{4}-){3}\w{4}", proxy.log)
+    for args in ([], ["-H", "Connection: Via"], ["--proxytunnel"]):
+        assert proxy.status(url, *args) == 403, args

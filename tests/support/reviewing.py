@@ -1,0 +1,73 @@
+"""Sites and disputes put straight into a store, and a console to review them in."""
+
+import re
+import time
+from collections import Counter
+
+from sitesieve.console import login
+from sitesieve.console.app import create_app
+from sitesieve.review import queue
+from sitesieve.review.stakes import Stakes
+from sitesieve.store import demand, reviews, verdicts
+from sitesieve.verdict import DAY, Evidence, State, Verdict
+from sitesieve_model.page import Page
+
+PASSWORD = "a long password"
+MARKUP = (
+    """<img src=x onerror="document.title='run'"></title><script>document.title='run'</script>"""
+)
+
+
+def visited(store, name, state="uncertain", top=("news", "sports"), clients=1, requests=1, **text):
+    """`text` gives the evidence's title, description or terms."""
+    now, read = time.time(), state in ("uncertain", "labelled")
+    scores = tuple((category, -0.2 * i) for i, category in enumerate(top)) if read else ()
+    text = {"title": f"All about {name}", "description": "", "terms": ("alpha", "beta")} | text
+    page = Page(text["title"], "", text["description"], f"The words of {name}")
+    verdict = Verdict(name, State(state), top[0] if read else None, 0.4, "other", now, now + DAY)
+    with store.write() as db:
+        verdicts.save(db, verdict, Evidence("a reason", top=scores, page=page, **text))
+        visitors = {(name, str(i)) for i in range(clients)}
+        demand.add(db, demand.Tally(Counter({name: requests}), visitors), now)
+
+
+def dispute(store, name, note="This is for homework", host=None, client="10.0.0.1"):
+    new = reviews.Dispute(name, host or name, client, "it is gambling", note, time.time())
+    with store.write() as db:
+        assert reviews.dispute(db, new)
+
+
+def listed(store, pile="queue", search="", strict=False, **window):
+    selection = queue.Selection(queue.Pile(pile), search)
+    with store.read() as db:
+        names = queue.names(db, selection, Stakes(frozenset({"gambling"}), strict), **window)
+        assert window or queue.size(db, selection) == len(names)
+    return names
+
+
+def labels(store):
+    with store.read() as db:
+        return reviews.labels(db)
+
+
+class Console:
+    """The console in this process, with one browser's cookies."""
+
+    def __init__(self, home, address="127.0.0.1", names=()):
+        login.set_password(home, PASSWORD)
+        self.app = create_app(home, address, 8081, names)
+        self.client = self.app.test_client()
+        self.get = self.client.get
+
+    def token(self):
+        return re.search(r'name="csrf" value="([^"]+)"', self.get("/login").text)[1]
+
+    def log_in(self, password=PASSWORD, path="/login", **options):
+        return self.client.post(path, data={"csrf": self.token(), "password": password}, **options)
+
+    def post(self, path, **form):
+        data = {"csrf": self.token(), "back": "/queue"} | form
+        return self.client.post(path, data=data, follow_redirects=True)
+
+    def close(self):
+        self.app.extensions["desk"].store.close()
