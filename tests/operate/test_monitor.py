@@ -1,0 +1,108 @@
+import json
+import multiprocessing
+import time
+from dataclasses import replace
+from http.client import HTTPConnection
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from operate.installed import write_authority
+from sitesieve import monitor, ports
+from sitesieve.board import Board, Status
+from sitesieve.home import Home
+
+WELL = Status(0, "abc", {"allow": 7, "block": 2}, {"labelled": 3}, 1, 5, {})
+
+
+@pytest.fixture
+def served(tmp_path):
+    home, board, sock = Home.at(tmp_path / "state"), Board(2), ports.listen("0", "")[0]
+    write_authority(home, days=1000)
+    child = multiprocessing.get_context("fork").Process(
+        target=monitor.serve, args=(home, board, sock)
+    )
+    child.start()
+
+    def get(path, **headers):
+        connection = HTTPConnection(*sock.getsockname(), timeout=20)
+        connection.request("GET", path, headers=headers)
+        answer = connection.getresponse()
+        return answer.status, answer.read().decode()
+
+    yield home, board, get
+    child.terminate()
+    child.join(10)
+    sock.close()
+    assert child.exitcode == 0
+
+
+def post(board, worker, ago=0, **changes):
+    board.post(worker, replace(WELL, time=time.time() - ago, **changes))
+
+
+def samples(text):
+    return {
+        (sample.name, *(sample.labels[key] for key in sorted(sample.labels))): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+@pytest.mark.parametrize(
+    ("second", "code", "status", "up", "faults"),
+    [
+        ({}, 200, "ok", 2, {}),
+        ({"faults": {"store": "locked"}}, 200, "degraded", 2, {"store": "locked"}),
+        ({"ago": 11}, 503, "down", 1, {}),
+        (None, 503, "down", 1, {}),
+    ],
+)
+def test_health(served, second, code, status, up, faults):
+    _, board, get = served
+    post(board, 0)
+    if second is not None:
+        post(board, 1, **second)
+    expected = {"status": status, "workers": 2, "workers_up": up, "models": ["abc"]}
+    got, body = get("/health")
+    assert (got, json.loads(body)) == (code, expected | {"faults": faults})
+
+
+def test_metrics_are_by_worker_and_start_at_zero(served):
+    _, board, get = served
+    post(board, 0, faults={"log": "full"})
+    post(board, 1, ago=60, requests={"allow": 1})
+    found = samples(get("/metrics")[1])
+    expected = {
+        ("sitesieve_worker_up", "1"): 1,
+        ("sitesieve_worker_up", "2"): 0,
+        ("sitesieve_requests_total", "block", "1"): 2,
+        ("sitesieve_requests_total", "warn", "1"): 0,
+        ("sitesieve_requests_total", "allow", "2"): 1,
+        ("sitesieve_fetches_total", "labelled", "1"): 3,
+        ("sitesieve_fault", "log", "1"): 1,
+        ("sitesieve_fault", "store", "1"): 0,
+        ("sitesieve_connections", "1"): 5,
+    }
+    assert {key: found[key] for key in expected} == expected
+
+
+def test_a_ca_near_its_end_shows_in_both(served):
+    home, board, get = served
+    post(board, 0)
+    post(board, 1)
+    write_authority(home, days=150)
+    code, body = get("/health")
+    assert (code, json.loads(body)["status"]) == (200, "degraded")
+    assert "expires in 150 days" in json.loads(body)["faults"]["ca"]
+    end = samples(get("/metrics")[1])["sitesieve_ca_expiry_timestamp_seconds",]
+    assert int((end - time.time()) / 86400) == 150
+
+
+def test_refusals(served):
+    *_, get = served
+    for path in ("/metrics", "/health"):
+        assert get(path, Via="1.1 sitesieve")[0] == 403
+        assert get(path, Host="rebound.test:8082")[0] == 403
+    assert get("/metrics", Host="localhost:8082")[0] == 200
+    assert get("/")[0] == 404
