@@ -1,19 +1,45 @@
 """sitesieve retrain, and sitesieve model list, use and rollback"""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sitesieve.cli import model, output
 from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.review import _actor
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from sitesieve.home import Home
     from sitesieve.store.database import Store
 
 app = typer.Typer()
+
+
+@app.command()
+def retrain(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the result, and leave the model as it is.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save the new model, passed or not.")
+    ] = None,
+    show: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many changed verdicts to list.")
+    ] = 20,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Adapt the model to the reviewers' labels, and use the result if it is better."""
+    from sitesieve.cli import retrain_output, retraining
+
+    report = retraining.retrain(*_open(state, policy, store), _actor(), dry_run=dry_run, out=out)
+    if json:
+        retrain_output.as_json(report)
+    else:
+        retrain_output.as_text(report, show)
 
 
 @model.app.command("list")
@@ -24,12 +50,15 @@ def list_models(
     from datetime import datetime
 
     from sitesieve.models import catalogue
+    from sitesieve.promotion import BASE
 
     rows = []
     for entry in catalogue(*_open(state, policy, store)):
         manifest = entry.manifest
         added = datetime.fromtimestamp(entry.added_at).astimezone() if entry.added_at else None
-        figures = (manifest.coverage, manifest.accuracy) if manifest else (None, None)
+        # A retrained model carries its base's figures, which were not measured on it.
+        own = manifest is not None and BASE not in manifest.training
+        figures = (manifest.coverage, manifest.accuracy) if manifest and own else (None, None)
         if json:
             output.json_line(
                 {
@@ -66,11 +95,9 @@ def use(
     json: Json = False,
 ) -> None:
     """Put a model in use, on every machine that shares the store."""
-    from getpass import getuser
-
     from sitesieve import promotion
 
-    _announce(promotion.use(*_open(state, policy, store), choice, getuser(), note).id, json)
+    _announce(promotion.use(*_open(state, policy, store), choice, _actor(), note).id, json)
 
 
 @model.app.command()
@@ -78,14 +105,12 @@ def rollback(
     state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
 ) -> None:
     """Return to the model that was in use before this one."""
-    from getpass import getuser
-
     from sitesieve import promotion
 
-    _announce(promotion.rollback(*_open(state, policy, store), getuser()).id, json)
+    _announce(promotion.rollback(*_open(state, policy, store), _actor()).id, json)
 
 
-def _open(state: "Path | None", policy: "Path | None", url: str | None) -> tuple["Home", "Store"]:
+def _open(state: Path | None, policy: Path | None, url: str | None) -> tuple["Home", "Store"]:
     from sitesieve.home import Home
     from sitesieve.store.database import Store
 

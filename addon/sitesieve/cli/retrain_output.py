@@ -1,0 +1,82 @@
+"""What `retrain` prints."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from sitesieve.cli import output
+from sitesieve.cli.retraining import Outcome, Report
+from sitesieve.stored_pages import Change
+from sitesieve_train.retraining.trial import LEAST_SITES, Check, Tally
+
+_SETS = {"reviews": "held-out reviews", "regression": "regression set"}
+
+
+def as_json(report: Report) -> None:
+    trial = report.trial
+    output.json_line(
+        {
+            "outcome": report.outcome,
+            "model": trial.model.id if trial else None,
+            "previous": report.in_use,
+            "labels": report.labels,
+            "new_sites": report.new_sites,
+            "needed": LEAST_SITES,
+            "left_out": report.left_out,
+            "checks": [asdict(check) for check in trial.checks] if trial else [],
+            "compared": report.compared,
+            "changes": [asdict(change) for change in report.changes],
+        }
+    )
+
+
+def as_text(report: Report, shown: int) -> None:
+    for reason, count in report.left_out.most_common():
+        output.say(f"Labels not used, {reason}: {count:,}")
+    if not (trial := report.trial):
+        output.say(
+            f"Too few labels: retraining needs {LEAST_SITES} reviewed sites that are new to the "
+            f"model, and has {report.new_sites}. Model {report.in_use} stays in use."
+        )
+        return
+    output.say(f"Model {trial.model.id} is fitted on {report.labels:,} labels.\n")
+    header = ["test", "pages", "model", "coverage", "accuracy", "right", "wrong", "false blocks"]
+    output.table(header, _rows(trial.checks))
+    if all(check.on != "regression" for check in trial.checks):
+        output.say("The regression set has none of this model's categories, and was not used.")
+    _changes(report.changes, report.compared, shown)
+    if report.outcome is Outcome.PROMOTED:
+        output.say(f"\nModel {trial.model.id} is in use. `sitesieve model rollback` undoes this.")
+    elif report.outcome is Outcome.PASSED:
+        output.say("\nThe new model passes. Without --dry-run it would be put in use.")
+    else:
+        reasons = dict.fromkeys(check.objection for check in trial.checks if check.objection)
+        output.say(f"\nNot promoted: {'; '.join(reasons)}. Model {report.in_use} stays in use.")
+
+
+def _rows(checks: list[Check]) -> list[list[object]]:
+    rows = []
+    for on, title in _SETS.items():
+        these = [check for check in checks if check.on == on]
+        tallies = [(c.against, c.old) for c in these] + [("new", c.new) for c in these[:1]]
+        rows += [[title, tally.pages, name, *_figures(tally)] for name, tally in tallies]
+    return rows
+
+
+def _figures(tally: Tally) -> list[object]:
+    accuracy = None if tally.accuracy is None else f"{tally.accuracy:.1%}"
+    return [f"{tally.coverage:.1%}", accuracy, tally.right, tally.wrong, tally.false_blocks]
+
+
+def _changes(changes: list[Change], compared: int, shown: int) -> None:
+    kinds = Counter((bool(change.before), bool(change.after)) for change in changes)
+    output.say(
+        f"\nOf {compared:,} other stored sites, {kinds[False, True]:,} gain a label, "
+        f"{kinds[True, False]:,} lose one and {kinds[True, True]:,} change category."
+    )
+    if listed := changes[:shown]:
+        rows = (
+            (c.site, c.before or "uncertain", c.after or "uncertain", c.requests) for c in listed
+        )
+        output.table(["site", "before", "after", "requests"], rows)
+    if len(changes) > shown:
+        output.say(f"and {len(changes) - shown:,} more; --show N or --json lists them")

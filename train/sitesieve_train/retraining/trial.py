@@ -1,0 +1,139 @@
+"""Whether a model adapted to the reviews should replace the one in use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+
+from sitesieve_model.categories import RESTRICTED
+from sitesieve_model.model import Model, Outcome
+from sitesieve_train.corpus import Example, read_corpus
+from sitesieve_train.evaluation import judge_all
+from sitesieve_train.progress import Progress, silent
+from sitesieve_train.retraining.adapt import adapt, folds
+
+REGRESSION_SET = Path(__file__).with_name("regression.jsonl")
+LEAST_SITES = 40
+# In right labels. The shipped gate accepts a guess at odds of about three to one.
+WRONG_COSTS = 3
+FALSE_BLOCK_COSTS = 10
+# Any change to a model takes a few pages that were at the threshold across it.
+REGRESSION_SLACK = 0.03
+
+
+@dataclass(frozen=True)
+class Tally:
+    pages: int
+    right: int
+    wrong: int
+    false_blocks: int
+    """The wrong labels that put an ordinary page in a restricted category."""
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], labels: Sequence[str]) -> Self:
+        given = [(e.category, label) for e, label in zip(examples, labels, strict=True) if label]
+        wrong = [(truth, label) for truth, label in given if truth != label]
+        blocks = sum(label in RESTRICTED and truth not in RESTRICTED for truth, label in wrong)
+        return cls(len(examples), len(given) - len(wrong), len(wrong), blocks)
+
+    @property
+    def coverage(self) -> float:
+        return (self.right + self.wrong) / self.pages
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.right / (self.right + self.wrong) if self.coverage else None
+
+    @property
+    def merit(self) -> int:
+        others = self.wrong - self.false_blocks
+        return self.right - WRONG_COSTS * others - FALSE_BLOCK_COSTS * self.false_blocks
+
+
+@dataclass(frozen=True)
+class Check:
+    on: str
+    against: str
+    """A model's id."""
+    old: Tally
+    new: Tally
+    objection: str | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: Model
+    files: dict[str, bytes]
+    checks: list[Check]
+
+    @property
+    def passed(self) -> bool:
+        return not any(check.objection for check in self.checks)
+
+
+def flaw(base: Model, review: Example) -> str | None:
+    """Why a review cannot teach this model."""
+    if review.category not in base.categories:
+        return f"as the model lacks the category {review.category}"
+    if base.judge(review.page).state is Outcome.NO_CONTENT:
+        return "as no front page was read"
+    return None
+
+
+def enough(fresh: Sequence[Example]) -> bool:
+    return len({review.site for review in fresh}) >= LEAST_SITES
+
+
+def try_out(
+    base: Model,
+    current: Model,
+    learnt: Sequence[Example],
+    fresh: Sequence[Example],
+    *,
+    accuracy: float | None = None,
+    record: Mapping[str, JsonValue] | None = None,
+    progress: Progress = silent,
+) -> Trial:
+    """Adapt `base` to all the reviews, and compare the result with `current`.
+
+    `current` was fitted on `learnt`, so only the `fresh` reviews can tell the two apart. Each of
+    those is judged by a model that was adapted in the same way, without its site.
+    """
+    reviews = [*learnt, *fresh]
+    held_out: list[Example] = []
+    labels: list[str] = []
+    parts = [[fresh[row] for row in rows] for rows in folds(fresh)]
+    for part in progress(parts, "Testing on reviews", len(parts)):
+        sites = {review.site for review in part}
+        rehearsal = Model(adapt(base, [r for r in reviews if r.site not in sites]))
+        held_out += part
+        labels += _labels(rehearsal, part, accuracy)
+    old, new = Tally.of(held_out, _labels(current, held_out, accuracy)), Tally.of(held_out, labels)
+    objection = None if new.merit > old.merit else "it does no better on held-out reviews"
+    checks = [Check("reviews", current.id, old, new, objection)]
+
+    (files,) = (adapt(base, reviews, record) for _ in progress([None], "Adapting", 1))
+    model = Model(files)
+    if pages := [e for e in read_corpus([REGRESSION_SET]) if e.category in base.categories]:
+        new = Tally.of(pages, _labels(model, pages, accuracy))
+        # Against the base too, or each retraining could take its slack from the one before.
+        for rival in {current.id: current, base.id: base}.values():
+            old = Tally.of(pages, _labels(rival, pages, accuracy))
+            checks.append(Check("regression", rival.id, old, new, _regression(old, new)))
+    return Trial(model, files, checks)
+
+
+def _regression(old: Tally, new: Tally) -> str | None:
+    if new.wrong > old.wrong or new.false_blocks > old.false_blocks:
+        return "it makes new mistakes on the regression set"
+    if new.right < old.right - REGRESSION_SLACK * old.pages:
+        return "it labels less of the regression set"
+    return None
+
+
+def _labels(model: Model, examples: Sequence[Example], accuracy: float | None) -> list[str]:
+    """Empty where the model gives none."""
+    answers = judge_all(model, examples, accuracy)[0]
+    return [str(g) if ok else "" for g, ok in zip(answers.guess, answers.accepted, strict=True)]
