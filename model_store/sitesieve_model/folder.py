@@ -18,7 +18,7 @@ from sitesieve_model.scorer import Scorer
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_TERMS = "terms.txt"
+_TERM_FILES = {"scorer": "terms.txt", "names": "names-terms.txt"}
 
 
 class ModelError(InputError):
@@ -35,33 +35,48 @@ class Manifest(BaseModel):
     coverage: float
     accuracy: float | None
     """With `coverage`, what that point gave on held-out training sites."""
+    least_known: float = Field(default=0, ge=0, le=1)
+    """A page gets no guess unless the model knows this share of its terms."""
+    name_categories: tuple[str, ...] = ()
+    """The columns of the table that scores host names, if the model has one."""
     training: dict[str, JsonValue] = {}
     """The settings and the counts of examples, for the record."""
     hashes: dict[str, str] = {}
     curve: tuple[Point, ...] = Field(min_length=1)
 
 
-def pack(manifest: Manifest, scorer: Scorer, forest: Forest) -> dict[str, bytes]:
+def pack(
+    manifest: Manifest, scorer: Scorer, forest: Forest, names: Scorer | None = None
+) -> dict[str, bytes]:
     """A model's files by name. The same model always gives the same bytes."""
-    files = {_TERMS: "\n".join(scorer.terms).encode()}
-    for part in (scorer, forest):
-        for name, file in _array_files(type(part)).items():
-            np.save(buffer := io.BytesIO(), getattr(part, name), allow_pickle=False)
+    if bool(manifest.name_categories) != (names is not None):
+        raise ValueError("a table of names and the manifest's name_categories go together")
+    parts: dict[str, Any] = {"scorer": scorer, "forest": forest, "names": names}
+    files = {}
+    for part, name, file in _layout(manifest):
+        value = getattr(parts[part], name)
+        if name == "terms":
+            files[file] = "\n".join(value).encode()
+        else:
+            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
             files[file] = buffer.getvalue()
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     sealed = manifest.model_copy(update={"hashes": hashes})
     return files | {MANIFEST: sealed.model_dump_json(indent=1).encode() + b"\n"}
 
 
-def unpack(files: Mapping[str, bytes]) -> tuple[Manifest, Scorer, Forest]:
-    def arrays(kind: type) -> dict[str, Any]:
-        return {
-            name: np.load(io.BytesIO(files[file]), allow_pickle=False)
-            for name, file in _array_files(kind).items()
-        }
-
-    scorer = Scorer(terms=files[_TERMS].decode().split("\n"), **arrays(Scorer))
-    return _manifest(files[MANIFEST]), scorer, Forest(**arrays(Forest))
+def unpack(files: Mapping[str, bytes]) -> tuple[Manifest, Scorer, Forest, Scorer | None]:
+    """What `pack` was given."""
+    manifest = _manifest(files[MANIFEST])
+    parts: dict[str, dict[str, Any]] = {}
+    for part, name, file in _layout(manifest):
+        parts.setdefault(part, {})[name] = (
+            files[file].decode().split("\n")
+            if name == "terms"
+            else np.load(io.BytesIO(files[file]), allow_pickle=False)
+        )
+    names = Scorer(**parts["names"]) if "names" in parts else None
+    return manifest, Scorer(**parts["scorer"]), Forest(**parts["forest"]), names
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
@@ -71,11 +86,11 @@ def read_files(folder: Path) -> dict[str, bytes]:
         raise ModelError(f"{folder}: not a model folder: it has no {MANIFEST}")
     try:
         files = {MANIFEST: path.read_bytes()}
-        hashes = _manifest(files[MANIFEST]).hashes
-        for name in (_TERMS, *_array_files(Scorer).values(), *_array_files(Forest).values()):
+        manifest = _manifest(files[MANIFEST])
+        for _, _, name in _layout(manifest):
             path = folder / name
             files[name] = path.read_bytes()
-            if hashlib.sha256(files[name]).hexdigest() != hashes.get(name):
+            if hashlib.sha256(files[name]).hexdigest() != manifest.hashes.get(name):
                 raise ValueError("it does not match its hash in the manifest")
     except (OSError, ValueError) as error:
         raise ModelError(f"{path}: {_cause(error)}; restore the model or train it again") from None
@@ -96,6 +111,13 @@ def _cause(error: OSError | ValueError) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
-def _array_files(kind: type) -> dict[str, str]:
-    names = (field.name for field in fields(kind) if field.init and field.name != "terms")
-    return {name: f"{kind.__name__.lower()}-{name}.npy" for name in names}
+def _layout(manifest: Manifest) -> list[tuple[str, str, str]]:
+    """Each part of a model, each of its fields, and the file that holds it."""
+    parts: dict[str, type] = {"scorer": Scorer, "forest": Forest}
+    if manifest.name_categories:
+        parts["names"] = Scorer
+    return [
+        (part, name, _TERM_FILES[part] if name == "terms" else f"{part}-{name}.npy")
+        for part, kind in parts.items()
+        for name in (field.name for field in fields(kind) if field.init)
+    ]

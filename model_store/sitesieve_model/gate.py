@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sitesieve_model.scorer import Floats
 
 _LEADERS = 5
+# Turns SVM scores into something like chances.
+_SHARPNESS = 5
 
 
 def gate_features(scores: Floats) -> Floats:
@@ -20,6 +22,22 @@ def gate_features(scores: Floats) -> Floats:
     gaps = leaders[:, :1] - leaders[:, 1:]
     winner = scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
     return np.concatenate([scores, leaders, gaps, winner], axis=1, dtype=np.float32)
+
+
+def gate_input(scores: Floats, restricted: NDArray[np.bool_], terms: ArrayLike) -> Floats:
+    """`gate_features`, then what tells a harmful mistake from a harmless one, and the page's size.
+
+    `restricted` marks the columns of `scores`. `terms` has each page's numbers of known and of all
+    distinct terms. A forest that was fitted on `gate_features` alone never looks at the rest.
+    """
+    odds = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
+    odds /= odds.sum(axis=1, keepdims=True)
+    pooled = odds @ restricted
+    blocks = restricted[scores.argmax(axis=1)]
+    known, distinct = np.transpose(terms)
+    best = np.where(blocks, pooled, odds.max(axis=1))
+    more = np.array([best, pooled, blocks, known, known / np.maximum(distinct, 1)]).T
+    return np.concatenate([gate_features(scores), more], axis=1, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)

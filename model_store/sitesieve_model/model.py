@@ -1,17 +1,21 @@
 """A trained model: the SVM guesses a page's category, and the gate accepts or rejects the guess."""
 
 import hashlib
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.curve import point_for
 from sitesieve_model.folder import MANIFEST, ModelError, read_files, unpack
-from sitesieve_model.gate import gate_features
+from sitesieve_model.gate import gate_input
+from sitesieve_model.names import name_scores, own_name
+from sitesieve_model.notices import AGE_GATE, SHORT_PAGE, notice_in, refusal
 from sitesieve_model.page import Page
 from sitesieve_model.terms import count_terms, readable
 
@@ -19,6 +23,13 @@ __all__ = ["SHIPPED", "Model", "ModelError", "Outcome", "Prediction"]
 
 SHIPPED = Path(__file__).parent / "shipped"
 _EVIDENCE = 8
+# A page of this many terms is scored, but is not worth a reviewer's time if the gate rejects it.
+_FEW_TERMS = 3
+# Below this many terms, a shell's title and meta fields do not say what it will draw.
+_THIN_PAGE = 16
+_NAME_CONFIDENCE = 0.99
+_RATED_ADULT = re.compile(r"(?i)\brta-5042-1996-1400-1577-rta\b|\badult\b")
+_RATED_MATURE = re.compile(r"(?i)\b(?:mature|restricted)\b")
 
 
 class Outcome(StrEnum):
@@ -43,8 +54,9 @@ class Model:
     """Threads may share a model."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self.manifest, self.scorer, self.forest = unpack(files)
+        self.manifest, self.scorer, self.forest, self.names = unpack(files)
         self.categories = self.manifest.categories
+        self.restricted = np.array([name in RESTRICTED for name in self.categories])
         # The manifest holds the hashes of all the other files.
         self.id = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:12]
         self._thresholds: dict[float | None, float] = {None: self.manifest.threshold}
@@ -54,8 +66,10 @@ class Model:
         files = read_files(Path(folder))
         try:
             model = cls(files)
-            if model.scorer.weights.shape != (len(model.scorer.terms), len(model.categories)):
-                raise ValueError("its categories or terms do not match the weights")
+            tables = {model.scorer: model.categories, model.names: model.manifest.name_categories}
+            for table, columns in tables.items():
+                if table and table.weights.shape != (len(table.terms), len(columns)):
+                    raise ValueError("its categories or terms do not match the weights")
         except ValueError as error:
             raise ModelError(f"{Path(folder, MANIFEST)}: {error}; train it again") from None
         return model
@@ -74,17 +88,33 @@ class Model:
         headers: Mapping[str, str] | None = None,
     ) -> Prediction:
         """The verdict on a front page. The names of `headers` are in lower case."""
-        if not 200 <= status < 300:
-            return Prediction(Outcome.NO_CONTENT, reason=f"the page has status {status}")
-        if not (counts := count_terms(page)):
-            return Prediction(Outcome.NO_CONTENT, reason="the page has no words")
+        headers = headers or {}
+        rating = f"{page.rating} {headers.get('rating', '')}"
+        if why := refusal(status, headers):
+            said, thin = Prediction(Outcome.NO_CONTENT, reason=why), True
+        else:
+            counts = count_terms(page)
+            said = _screened(self._scored(page, counts), page, len(counts), rating)
+            thin = len(counts) < _THIN_PAGE
+        if said.state is Outcome.LABELLED and said.guess in RESTRICTED:
+            return said
+        if _RATED_ADULT.search(rating) and "adult" in self.categories:
+            return Prediction(Outcome.LABELLED, "adult", 1.0, said.top, (), "it rates itself adult")
+        # A name may be a pun or a cause, so it never overrules a page that reads as ordinary.
+        if thin or said.guess is None or said.guess in RESTRICTED:
+            return self._named(host, said)
+        return said
+
+    def _scored(self, page: Page, counts: Mapping[str, int]) -> Prediction:
+        """What the SVM and the gate make of a page's terms."""
         rows, values = self.scorer.vector(counts)
-        if not len(rows):
-            return Prediction(Outcome.UNCERTAIN, reason="the model knows none of the page's words")
+        if not len(rows) or len(rows) < self.manifest.least_known * len(counts):
+            return Prediction(Outcome.UNCERTAIN, reason="most of the page's words are unknown")
         scores = self.scorer.scores(rows, values)
         best = np.argsort(-scores, kind="stable")[:3].tolist()
         guess = self.categories[best[0]]
-        confidence = self.forest.confidence(gate_features(scores[None])[0])
+        seen = gate_input(scores[None], self.restricted, [(len(rows), len(counts))])
+        confidence = self.forest.confidence(seen[0])
         accepted = self.accepts(guess, confidence)
         return Prediction(
             state=Outcome.LABELLED if accepted else Outcome.UNCERTAIN,
@@ -94,3 +124,40 @@ class Model:
             evidence=tuple(readable(self.scorer.telling(rows, values, best[0], _EVIDENCE), page)),
             reason=f"the gate {'accepted' if accepted else 'rejected'} the guess",
         )
+
+    def _named(self, host: str, said: Prediction) -> Prediction:
+        """The label that a decisive name gives, or else `said`."""
+        if not (self.names and host and (name := own_name(host))):
+            return said
+        scores = name_scores(self.names, name)
+        guess = self.manifest.name_categories[scores.argmax()]
+        if scores.max() <= 0 or not self.accepts(guess, _NAME_CONFIDENCE):
+            return said
+        return replace(
+            said,
+            state=Outcome.LABELLED,
+            guess=guess,
+            confidence=_NAME_CONFIDENCE,
+            evidence=(name,),
+            reason=f"the site's name is decisive; {said.reason}",
+        )
+
+
+def _screened(said: Prediction, page: Page, terms: int, rating: str) -> Prediction:
+    """Take the guess away where the page is not the site's real content."""
+    labelled, restricts = said.state is Outcome.LABELLED, said.guess in RESTRICTED
+    notice = notice_in(page)
+    # A whole casino does not get through by calling itself "404 Not Found".
+    if labelled and restricts and (notice in (None, AGE_GATE) or len(page.text) > SHORT_PAGE):
+        return said
+    if notice and notice != AGE_GATE:
+        return Prediction(Outcome.NO_CONTENT, reason=f"the page is {notice}")
+    if notice or _RATED_MATURE.search(rating):
+        # What lies behind may be anything, so it is never called harmless.
+        reason = f"the page is {notice or 'rated for mature readers'}"
+        return said if restricts else Prediction(Outcome.UNCERTAIN, top=said.top, reason=reason)
+    if page.shell and terms < _THIN_PAGE:
+        return Prediction(Outcome.NO_CONTENT, reason="the page is an empty script shell")
+    if terms <= _FEW_TERMS and not labelled:
+        return Prediction(Outcome.NO_CONTENT, reason="the page has next to no words")
+    return said

@@ -1,19 +1,22 @@
 """From a page's bytes to the fields that are classified."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-# The prefix of a page that is read. Some real pages have 500 KB of styles before their body.
-MAX_BYTES = 1 << 20
+# The prefix of a page that is read. Some real pages have over 1 MB of scripts before their text.
+MAX_BYTES = 2 << 20
 MAX_FRAMES = 8
 # A slower refresh reloads a page that is meant to be read; it is not a redirect.
 PROMPT_REFRESH_SECONDS = 10
 
 # Characters that reach the parser. A dropped tag leaves one, so this bounds the tags scanned too.
 _MAX_PARSED = 32_000
+# Characters of text: more than any plea to turn JavaScript on, and the most that a shell shows.
+_REAL_TEXT = 300
+_SHELL_TEXT = 100
 
 # HTML tree building takes quadratic time on deep nesting, unclosed formatting tags and long
 # attribute lists. So the parser sees only the text and the few tags that are read. Each branch
@@ -25,9 +28,11 @@ _UNREAD = r"""(?isx) < (?:
     | (?: / (?!title|frameset) | (?!(?:title|meta|frame|frameset)[\s/>]) ) [a-z]
       [^>=]*+ (?: = \s*+ (?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) [^>=]*+ )*+ >?
     | ! (?=--) [^>]*+ (?: (?<!--)(?<!--!) > [^>]*+ )*+ >?
+    | (?: ! | \?(?!xml) | /(?![a-z]) ) [^>]*+ >?
 ) \s*+"""
 _UNREAD_BYTES = re.compile(_UNREAD.encode())
 _UNREAD_TEXT = re.compile(_UNREAD, re.ASCII)
+_SCRIPT = re.compile(rb"(?i)<script")
 _REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 
 
@@ -43,11 +48,26 @@ class Page:
     """Where a prompt meta refresh leads, as written."""
     frames: tuple[str, ...] = ()
     """A frameset's sources, as written."""
+    shell: bool = field(default=False, compare=False)
+    """Whether the page has scripts and next to no text, so that scripts must be what draws it."""
 
 
 def read_page(body: bytes, content_type: str | None = None) -> Page:
     """Read any bytes as HTML, in bounded time."""
-    tree = LexborHTMLParser(_readable_html(body[:MAX_BYTES], content_type))
+    body = body[:MAX_BYTES]
+    page = _read(body, content_type)
+    if len(page.text) >= _REAL_TEXT:
+        return page
+    # Some applications, forums above all, keep their whole content for clients without scripts.
+    if b"<noscript" in body:
+        plain = _read(body.replace(b"<noscript", b"<div"), content_type)
+        if len(plain.text) >= len(page.text) + _REAL_TEXT:
+            return plain
+    return replace(page, shell=len(page.text) <= _SHELL_TEXT and bool(_SCRIPT.search(body)))
+
+
+def _read(body: bytes, content_type: str | None) -> Page:
+    tree = LexborHTMLParser(_readable_html(body, content_type))
     meta: dict[str, list[str]] = {}
     for node in tree.tags("meta"):
         tag = node.attributes

@@ -22,6 +22,7 @@ def test_reads_the_four_fields():
         "<STYLE media=all>p > a {}</STYLE >",
         "<!-- <script> hidden -- > hidden -->",
         "<!-->",
+        "<![CDATA[ <b>",
         "<noscript><p>hidden</p></noscript>",
         "<template><p>hidden</p></template>",
         "<svg><title>hidden</title><path d='M0'/></svg>",
