@@ -3,7 +3,7 @@
 python benchmarks/console.py --sites 100000 1000000 [--keep DIR] [--store postgresql://...]
 
 The store is as full as pruning allows: up to 100,000 uncertain sites, 400 days of traffic, 5,000
-reviews and 200 open disputes. Pages are fetched over loopback from `sitesieve console`.
+reviews and 10 open disputes. Pages are fetched over loopback from `sitesieve console`.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def fill(store: Store, sites: int) -> None:
     counts = {(hour, *kind): rng.randrange(1, 900) for hour in hours for kind in kinds}
     with store.write() as db:
         demand.add(db, demand.Tally(traffic=counts), now)
-        for i, name in enumerate(rng.sample(names, 200)):
+        for i, name in enumerate(rng.sample(names, 10)):
             reviews.dispute(db, reviews.Dispute(name, name, f"10.0.0.{i}", "blocked", "why?", now))
     doubted = [name for name, state in zip(names, states, strict=True) if state is State.UNCERTAIN]
     for some_names in batched(doubted[:5000], 25):

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from sitesieve.review.names import name_of
 from sitesieve.store.database import Db
-from sitesieve.store.tables import disputes, reviews, verdicts
+from sitesieve.store.tables import UNLABELLED_SITE, disputes, reviews, verdicts
 from sitesieve.verdict import State
 from sitesieve_model.hosts import BadHost
 
@@ -32,6 +32,8 @@ _STATES = {
 }
 _MOST_WORDS = 10
 _OPEN = disputes.c.settled_by.is_(None)
+_DISPUTED = sa.select(disputes.c.name).where(_OPEN)
+_DEMAND = [column.desc() for column in verdicts.c["clients", "requests", "name"]]
 
 
 @dataclass(frozen=True)
@@ -59,20 +61,31 @@ def names(
     if selection.pile is Pile.REVIEWED:
         latest = _reviewed(selection).order_by(reviews.c.at.desc(), reviews.c.name)
         return list(db.scalars(latest.limit(limit).offset(offset)))
-    disputed = list(db.scalars(_disputed(selection))) if selection.pile is Pile.QUEUE else []
-    first = disputed[offset:][:limit]
-    order = [verdicts.c.clients.desc(), verdicts.c.requests.desc(), verdicts.c.name]
-    if selection.pile is Pile.QUEUE and not stakes.strict:
-        order.insert(0, sa.case((_at_stake(stakes), 0), else_=1).asc())
-    rest = _waiting(selection).order_by(*order).offset(max(0, offset - len(disputed)))
-    return first + list(db.scalars(rest.limit(None if limit is None else limit - len(first))))
+    parts = [_waiting(selection).order_by(*_DEMAND)]
+    if selection.pile is Pile.QUEUE:
+        if not stakes.strict:
+            # Two walks down the index, each of which can stop early, in place of one sort.
+            at_stake = _at_stake(stakes)
+            parts = [parts[0].where(at_stake), parts[0].where(at_stake.is_not(True))]
+        parts.insert(0, _disputed(selection))
+    end = None if limit is None else offset + limit
+    found: list[str] = []
+    for part in parts:
+        found += db.scalars(part.limit(None if end is None else end - len(found))).all()
+    return found[offset:]
 
 
 def size(db: Db, selection: Selection) -> int:
     if selection.pile is Pile.REVIEWED:
         return _count(db, _reviewed(selection))
     disputed = _count(db, _disputed(selection)) if selection.pile is Pile.QUEUE else 0
-    return disputed + _count(db, _waiting(selection))
+    if selection.words:
+        return disputed + _count(db, _waiting(selection))
+    # All less the few that are taken: quicker than asking of each whether it is.
+    taken = sa.union(sa.select(reviews.c.name), _DISPUTED).subquery()
+    state = sa.select(verdicts.c.state).where(verdicts.c.name == taken.c.name, UNLABELLED_SITE)
+    gone = sa.select(taken.c.name).where(state.scalar_subquery() == _STATES[selection.pile])
+    return disputed + _count(db, _in_state(selection)) - _count(db, gone)
 
 
 def disputed(db: Db) -> int:
@@ -88,13 +101,19 @@ def _at_stake(stakes: "Stakes") -> sa.ColumnElement[bool]:
     return verdicts.c.guess.in_(restricted) | verdicts.c.runner_up.in_(restricted)
 
 
-def _waiting(selection: Selection) -> sa.Select[str]:
+def _in_state(selection: Selection) -> sa.Select[str]:
     return sa.select(verdicts.c.name).where(
         verdicts.c.state == _STATES[selection.pile],
-        verdicts.c.name == verdicts.c.site,
-        ~sa.exists().where(reviews.c.name == verdicts.c.name),
-        verdicts.c.name.not_in(sa.select(disputes.c.name).where(_OPEN)),
+        UNLABELLED_SITE,
+        verdicts.c.clients >= 0,  # always true; it steers SQLite to ix_verdicts_waiting
+    )
+
+
+def _waiting(selection: Selection) -> sa.Select[str]:
+    return _in_state(selection).where(
         *_matching(selection, verdicts.c.name, verdicts.c.guess),
+        ~sa.exists().where(reviews.c.name == verdicts.c.name),
+        verdicts.c.name.not_in(_DISPUTED),
     )
 
 

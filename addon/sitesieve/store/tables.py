@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 # Times are seconds since 1970. A `name` is a site, or one host of a site.
@@ -36,6 +37,16 @@ verdicts = Table(
     Column("clients", Integer, nullable=False, server_default="0"),
     Column("visited_at", Double, nullable=False),
     Index("ix_verdicts_state", "state", "visited_at"),
+)
+
+# The sites that may await review, in order of demand, with all that ranks or finds them. A query
+# must repeat this condition word for word, or SQLite will not use the index.
+UNLABELLED_SITE = text("name = site AND state <> 'labelled'")
+Index(
+    "ix_verdicts_waiting",
+    *verdicts.c["state", "clients", "requests", "name", "guess", "runner_up", "title"],
+    sqlite_where=UNLABELLED_SITE,
+    postgresql_where=UNLABELLED_SITE,
 )
 
 # Apart from `verdicts`, so that ranking and counting scan narrow rows.

@@ -129,6 +129,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_verdicts_site", "verdicts", ["site"])
     op.create_index("ix_verdicts_state", "verdicts", ["state", "visited_at"])
+    op.create_index(
+        "ix_verdicts_waiting",
+        "verdicts",
+        ["state", "clients", "requests", "name", "guess", "runner_up", "title"],
+        sqlite_where=sa.text("name = site AND state <> 'labelled'"),
+        postgresql_where=sa.text("name = site AND state <> 'labelled'"),
+    )
     op.create_table(
         "visitors",
         sa.Column("name", sa.Text(), nullable=False),
