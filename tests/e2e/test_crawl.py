@@ -14,7 +14,7 @@ from support.wide_web import WideWeb
 
 KINDS = {
     "kept": "ok slow moved wwwonly frontonly leisurely",
-    "no_content": "gone empty",
+    "no_content": "gone empty rated walled",
     "disallowed": "private picky inner leads glacial",
     "unreachable": "hung mute garbled shaky failing cut loop mailto",
 }

@@ -65,6 +65,8 @@ def answer(kind, host, path):
         return reply(302, headers=f"Location: {moves.get(kind, path + 'x')}\r\n")
     special = {
         "gone": reply(404, front_page(host)),
+        "rated": reply(403, front_page(host), "Rating: RTA-5042-1996-1400-1577-RTA\r\n"),
+        "walled": reply(200, page("Just a moment...", "Checking your browser before accessing")),
         "failing": reply(500, front_page(host)),
         "empty": reply(200, b"<html><body><div id=app></div><script src=a.js></script>"),
         "cut": reply(200, front_page(host))[:-300],

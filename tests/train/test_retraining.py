@@ -9,7 +9,7 @@ import pytest
 from sitesieve_model.categories import ORDINARY, RESTRICTED
 from sitesieve_model.model import Model
 from sitesieve_model.page import Page
-from sitesieve_model.terms import count_terms, split_terms
+from sitesieve_model.terms import count_terms
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
 from sitesieve_train.fit import Settings, fit
@@ -128,8 +128,8 @@ def test_what_counts_as_a_regression(right, wrong, false_blocks, passes):
 
 def test_the_regression_set_covers_every_category_and_is_not_seed_text(shipped):
     def phrases(text):
-        words = split_terms(text)
-        return {tuple(words[i : i + 8]) for i in range(len(words) - 7)}
+        data = text.lower().encode()
+        return {data[i : i + 60] for i in range(len(data) - 59)}
 
     pages = read_corpus([REGRESSION_SET])
     assert {e.category for e in pages} == RESTRICTED | ORDINARY

@@ -1,7 +1,7 @@
 """One site's front page, found as the proxy finds it, or why it is of no use for training."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from yarl import URL
@@ -61,9 +61,9 @@ class Visitor(Inspector):
         if got.cut_short or got.status >= 500 or got.status in (408, 429):
             cause = "was cut short" if got.cut_short else f"has status {got.status}"
             raise Dropped(Result.UNREACHABLE, f"the page {cause}")
-        # A telling name labels a site even through a bot wall, so the page must also pass alone.
-        for host in ("", name):
-            said = await self.predict(got.page, host, got.status, got.headers)
-            if said.state is Outcome.NO_CONTENT:
-                raise Dropped(Result.NO_CONTENT, said.reason)
+        # A telling name or a rating labels a site even through a bot wall, so both are withheld.
+        headers = got.headers | {"rating": ""}
+        said = await self.predict(replace(got.page, rating=""), "", got.status, headers)
+        if said.state is Outcome.NO_CONTENT:
+            raise Dropped(Result.NO_CONTENT, said.reason)
         return finding(name, self.model, said, got.page)

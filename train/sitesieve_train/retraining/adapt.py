@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from sitesieve_model.folder import pack
-from sitesieve_model.gate import Forest, gate_features
+from sitesieve_model.gate import Forest, gate_input
 from sitesieve_model.model import Model
 from sitesieve_model.scorer import Floats, Indices
 from sitesieve_model.terms import count_terms
@@ -29,14 +29,18 @@ def adapt(
     labels = np.array([base.categories.index(review.category) for review in reviews])
     # The gate must learn from scores like those of a new site: from an SVM that has not seen it.
     scores = np.empty((len(reviews), len(base.categories)), np.float32)
+    terms = np.empty((len(reviews), 2))
     for held in folds(reviews):
         rest = np.setdiff1d(np.arange(len(reviews)), held)
         scorer = adapt_scorer(base.scorer, [pages[i] for i in rest], labels[rest])
-        scores[held] = [scorer.scores(*scorer.vector(pages[i])) for i in held]
-    forest = refit_leaves(base.forest, gate_features(scores), scores.argmax(axis=1) == labels)
+        for i in held:
+            rows, values = scorer.vector(pages[i])
+            scores[i], terms[i] = scorer.scores(rows, values), (len(rows), len(pages[i]))
+    seen = gate_input(scores, base.restricted, terms)
+    forest = refit_leaves(base.forest, seen, scores.argmax(axis=1) == labels)
     training = {**base.manifest.training, **(record or {})}
     manifest = base.manifest.model_copy(update={"training": training})
-    return pack(manifest, adapt_scorer(base.scorer, pages, labels), forest)
+    return pack(manifest, adapt_scorer(base.scorer, pages, labels), forest, base.names)
 
 
 def folds(reviews: Sequence[Example]) -> list[Indices]:
