@@ -14,8 +14,8 @@ from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
 from sitesieve_train.fit import Settings, fit
 from sitesieve_train.retraining import trial
-from sitesieve_train.retraining.adapt import adapt, folds
-from sitesieve_train.retraining.scorer import adapt_scorer
+from sitesieve_train.retraining.adapt import Adapter, folds
+from sitesieve_train.retraining.scorer import Prior
 from sitesieve_train.retraining.trial import REGRESSION_SET, Tally, flaw, try_out
 from support.dialect import misleading, sites_in_dialect
 
@@ -56,9 +56,17 @@ def test_labels_that_are_wrong_in_one_way_are_stopped_by_the_regression_set(ship
     assert "regression set" in on_regression.objection
 
 
-def test_the_same_reviews_give_the_same_model(shipped):
-    reviews = sites_in_dialect(12)
-    assert adapt(shipped, reviews) == adapt(shipped, reviews)
+def test_a_rehearsal_judges_as_the_real_model_of_the_other_reviews_would(shipped):
+    reviews = read_corpus([REGRESSION_SET])[::3] + sites_in_dialect(12)
+    held = reviews[::4]
+    rehearsal = Adapter(shipped, reviews).without({e.site for e in held})
+    real = Model(Adapter(shipped, [e for e in reviews if e not in held]).files({}))
+    for e in held:
+        one, other = rehearsal.judge(e.page), real.judge(e.page)
+        assert (one.guess, one.confidence) == (
+            other.guess,
+            pytest.approx(other.confidence, abs=0.01),
+        )
 
 
 def test_a_model_of_other_categories_is_adapted_without_the_regression_set():
@@ -76,7 +84,7 @@ def test_common_words_do_not_take_on_the_reviews_category(shipped):
     common = "the and of to for with your our home contact about more"
     pages = [count_terms(replace(e.page, description=common)) for e in sites_in_dialect(90)[::3]]
     food = shipped.categories.index("food")
-    adapted = adapt_scorer(shipped.scorer, pages, np.full(len(pages), food))
+    adapted = Prior.of(shipped.scorer).adapted(pages, np.full(len(pages), food))
 
     def rise(counts):
         old, new = (s.scores(*s.vector(counts))[food] for s in (shipped.scorer, adapted))

@@ -1,7 +1,7 @@
 """From a model and reviewed pages to a new model: first the SVM, then the gate."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,37 +10,62 @@ from pydantic import JsonValue
 from sitesieve_model.folder import pack
 from sitesieve_model.gate import Forest, gate_input
 from sitesieve_model.model import Model
-from sitesieve_model.scorer import Floats, Indices
+from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_model.terms import count_terms
 from sitesieve_train.corpus import Example
 from sitesieve_train.curves import Flags
-from sitesieve_train.retraining.scorer import adapt_scorer
+from sitesieve_train.retraining.scorer import Prior
 
 FOLDS = 4
 # How many reviews a leaf's old vote is worth.
 LEAF_MEMORY = 50
 
 
-def adapt(
-    base: Model, reviews: Sequence[Example], record: Mapping[str, JsonValue] | None = None
-) -> dict[str, bytes]:
-    """The new model's files. `record` is added to the manifest's account of its training."""
-    pages = [count_terms(review.page) for review in reviews]
-    labels = np.array([base.categories.index(review.category) for review in reviews])
-    # The gate must learn from scores like those of a new site: from an SVM that has not seen it.
-    scores = np.empty((len(reviews), len(base.categories)), np.float32)
-    terms = np.empty((len(reviews), 2))
-    for held in folds(reviews):
-        rest = np.setdiff1d(np.arange(len(reviews)), held)
-        scorer = adapt_scorer(base.scorer, [pages[i] for i in rest], labels[rest])
-        for i in held:
-            rows, values = scorer.vector(pages[i])
-            scores[i], terms[i] = scorer.scores(rows, values), (len(rows), len(pages[i]))
-    seen = gate_input(scores, base.restricted, terms)
-    forest = refit_leaves(base.forest, seen, scores.argmax(axis=1) == labels)
-    training = {**base.manifest.training, **(record or {})}
-    manifest = base.manifest.model_copy(update={"training": training})
-    return pack(manifest, adapt_scorer(base.scorer, pages, labels), forest, base.names)
+class Adapter:
+    def __init__(self, base: Model, reviews: Sequence[Example]) -> None:
+        self._base, self._reviews = base, reviews
+        self._pages = [count_terms(review.page) for review in reviews]
+        self._labels = np.array([base.categories.index(review.category) for review in reviews])
+        self._whole = Prior.of(base.scorer)
+        self._narrow = self._whole.narrowed(self._pages)
+
+    def files(self, record: Mapping[str, JsonValue]) -> dict[str, bytes]:
+        """The model of all the reviews. `record` joins the manifest's account of its training."""
+        return self._fit(self._whole, np.arange(len(self._reviews)), record)
+
+    def without(self, sites: Collection[str]) -> Model:
+        """What the other reviews would have made. It is fit only to judge the reviews' pages."""
+        rows = np.flatnonzero([review.site not in sites for review in self._reviews])
+        return Model(self._fit(self._narrow, rows, {}))
+
+    def _fit(
+        self, prior: Prior, rows: Indices, record: Mapping[str, JsonValue]
+    ) -> dict[str, bytes]:
+        base = self._base
+        manifest = base.manifest.model_copy(
+            update={"training": {**base.manifest.training, **record}}
+        )
+        return pack(manifest, self._scorer(prior, rows), self._gate(rows), base.names)
+
+    def _scorer(self, prior: Prior, rows: Indices) -> Scorer:
+        return prior.adapted([self._pages[row] for row in rows], self._labels[rows])
+
+    def _gate(self, rows: Indices) -> Forest:
+        """It must learn from scores like a new site's: from an SVM that has not seen the site."""
+        base, labels = self._base, self._labels[rows]
+        scores = np.empty((len(rows), len(base.categories)), np.float32)
+        terms = np.empty((len(rows), 2))
+        for held in folds([self._reviews[row] for row in rows]):
+            scorer = self._scorer(self._narrow, np.delete(rows, held))
+            for i in held:
+                known, values = scorer.vector(page := self._pages[rows[i]])
+                scores[i], terms[i] = scorer.scores(known, values), (len(known), len(page))
+        guesses = scores.argmax(axis=1)
+        right = guesses == labels
+        # Gates differ on whether one restricted category in place of another is a mistake.
+        clear = right | ~(base.restricted[guesses] & base.restricted[labels])
+        seen = gate_input(scores, base.restricted, terms)
+        return refit_leaves(base.forest, seen[clear], right[clear])
 
 
 def folds(reviews: Sequence[Example]) -> list[Indices]:

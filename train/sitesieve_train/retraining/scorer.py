@@ -6,7 +6,9 @@ the table remembers them in outline: an idf says how common a term was, and a we
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,21 +30,64 @@ _LEAST_PAGES = 2
 _STEPS = 40
 
 
-def adapt_scorer(base: Scorer, pages: Sequence[Terms], labels: Indices) -> Scorer:
-    """`labels` are columns of the weights. Terms that are new to the model are added to it."""
-    usual_idf = float(np.median(base.idf))
-    unknown = Counter(term for page in pages for term in page if term not in base.index)
-    new = sorted(term for term, count in unknown.items() if count >= _LEAST_PAGES)
-    idf = np.pad(base.idf.astype(np.float32), (0, len(new)), constant_values=usual_idf)
-    weights = np.pad(base.weights * base.scale[:, None].astype(np.float32), ((0, len(new)), (0, 0)))
-    start = tabulate([*base.terms, *new], idf, weights, base.bias)
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A scorer, and what it remembers of its corpus."""
 
-    matrix = _matrix(start, pages)
-    freedom = np.minimum(1, idf / usual_idf) ** RARITY
-    signs = np.where(labels[:, None] == np.arange(len(base.bias)), 1, -1).astype(np.float32)
-    shortfall = 1 - signs * (matrix @ weights + base.bias)
-    change = _change(matrix, freedom, _typical_pages(idf, weights), signs, shortfall)
-    return tabulate(start.terms, idf, weights + change, base.bias)
+    scorer: Scorer
+    usual_idf: float
+    typical: Floats
+    """Terms by pages: the corpus's mean page, and each category's."""
+    among: Floats
+    """How far a step along one typical page moves the score of another."""
+
+    @classmethod
+    def of(cls, scorer: Scorer) -> Self:
+        idf, usual = scorer.idf.astype(np.float32), float(np.median(scorer.idf))
+        mean = (np.exp(-idf) * idf)[:, None]
+        typical = normalize(np.hstack([mean, np.maximum(_weights(scorer), 0) * mean]), axis=0)
+        return cls(scorer, usual, typical, typical.T @ (typical * _freedom(idf, usual)))
+
+    def narrowed(self, pages: Iterable[Terms]) -> Self:
+        """A much smaller table, which learns from these pages and scores them as the whole does."""
+        old = self.scorer
+        rows = sorted({0} | {old.index.get(term, 0) for page in pages for term in page})
+        terms = [old.terms[row] for row in rows]
+        scorer = Scorer(terms, old.idf[rows], old.weights[rows], old.scale[rows], old.bias)
+        return replace(self, scorer=scorer, typical=self.typical[rows])
+
+    def adapted(self, pages: Sequence[Terms], labels: Indices) -> Scorer:
+        """`labels` are columns of the weights. Terms that are new to the model are added to it."""
+        base = self.scorer
+        unknown = Counter(term for page in pages for term in page if term not in base.index)
+        new = sorted(term for term, count in unknown.items() if count >= _LEAST_PAGES)
+        idf = np.pad(base.idf.astype(np.float32), (0, len(new)), constant_values=self.usual_idf)
+        weights, typical = (
+            np.pad(table, ((0, len(new)), (0, 0))) for table in (_weights(base), self.typical)
+        )
+        start = tabulate([*base.terms, *new], idf, weights, base.bias)
+        matrix, freedom = _matrix(start, pages), _freedom(idf, self.usual_idf)
+
+        among = self.among + np.eye(len(self.among)) * _SLACK * self.among.diagonal().mean()
+        overlap = matrix @ (freedom * typical)
+        # How much of each typical page to take from a page, so that typical scores stay put.
+        offset = np.linalg.solve(among, overlap.T).astype(np.float32)
+        signs = np.where(labels[:, None] == np.arange(len(base.bias)), 1, -1).astype(np.float32)
+        shortfall = 1 - signs * (matrix @ weights + base.bias)
+        pull = _solve(
+            matrix.multiply(np.sqrt(freedom.T)).tocsr(), overlap, offset, signs, shortfall
+        )
+        weights += freedom * (matrix.T @ pull - typical @ (offset @ pull))
+        return tabulate(start.terms, idf, weights, base.bias)
+
+
+def _weights(scorer: Scorer) -> Floats:
+    return scorer.weights * scorer.scale[:, None].astype(np.float32)
+
+
+def _freedom(idf: Floats, usual: float) -> Floats:
+    column: Floats = np.minimum(1, idf[:, None] / usual) ** RARITY
+    return column
 
 
 def _matrix(scorer: Scorer, pages: Sequence[Terms]) -> csr_array:
@@ -51,47 +96,22 @@ def _matrix(scorer: Scorer, pages: Sequence[Terms]) -> csr_array:
     return csr_array(parts, shape=(len(pages), len(scorer.terms)), dtype=np.float32)
 
 
-def _typical_pages(idf: Floats, weights: Floats) -> Floats:
-    """A row for the corpus's mean page, and one for each category's."""
-    mean = np.exp(-idf) * idf * weights.any(axis=1)
-    rows: Floats = normalize(np.vstack([mean, np.maximum(weights.T, 0) * mean]))
-    return rows
-
-
-def _change(
-    matrix: csr_array, freedom: Floats, typical: Floats, signs: Floats, shortfall: Floats
+def _solve(
+    pages: csr_array, overlap: Floats, offset: Floats, signs: Floats, shortfall: Floats
 ) -> Floats:
-    """Solves the dual of the squared hinge loss: one unknown for each page and category."""
-    used = np.unique(matrix.indices)
-    pages = matrix[:, used]
-    # Scaled so that C means the same for any model, and for pages of any length.
-    freedom = freedom / max(1e-9, float(np.mean(pages.power(2) @ freedom[used])))
-    free_typical = typical * freedom
-    overlap = pages @ free_typical[:, used].T
-    among = free_typical @ typical.T
-    among += np.eye(len(among)) * (_SLACK * among.diagonal().mean() + 1e-12)
-    # How much of each typical page to take away from a page, so that typical scores stay put.
-    offset = np.linalg.solve(among, overlap.T)
-
-    def on_terms(pull: Floats) -> Floats:
-        moved: Floats = freedom[used, None] * (pages.T @ pull)
-        return moved
+    """How hard each page pulls on each category: the dual of the squared hinge loss."""
+    pages = pages[:, np.unique(pages.indices)]
+    # So that C means the same for any model, and for pages of any length.
+    size = float(pages.data @ pages.data) / len(signs) or 1.0
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         alpha = flat.reshape(signs.shape)
-        pull = (alpha * signs).astype(np.float32)
-        gain = signs * (pages @ on_terms(pull) - overlap @ (offset @ pull)) + alpha / (2 * C)
+        pull = (alpha * signs / size).astype(np.float32)
+        gain = signs * (pages @ (pages.T @ pull) - overlap @ (offset @ pull)) + alpha / (2 * C)
         return float(np.sum(alpha * (gain / 2 - shortfall))), (gain - shortfall).ravel()
 
-    solved = minimize(
-        objective,
-        np.zeros(signs.size),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(0),
-        options={"maxiter": _STEPS, "ftol": 1e-4},
-    )
-    pull = (solved.x.reshape(signs.shape) * signs).astype(np.float32)
-    change: Floats = -free_typical.T @ (offset @ pull)
-    change[used] += on_terms(pull)
-    return change
+    options = {"maxiter": _STEPS, "ftol": 1e-4}
+    start = np.zeros(signs.size)
+    solved = minimize(objective, start, jac=True, bounds=Bounds(0), options=options)
+    pull: Floats = (solved.x.reshape(signs.shape) * signs / size).astype(np.float32)
+    return pull

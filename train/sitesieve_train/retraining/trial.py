@@ -12,7 +12,7 @@ from sitesieve_model.model import Model, Outcome
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
 from sitesieve_train.progress import Progress, silent
-from sitesieve_train.retraining.adapt import adapt, folds
+from sitesieve_train.retraining.adapt import Adapter, folds
 
 REGRESSION_SET = Path(__file__).with_name("regression.jsonl")
 LEAST_SITES = 40
@@ -101,20 +101,18 @@ def try_out(
     `current` was fitted on `learnt`, so only the `fresh` reviews can tell the two apart. Each of
     those is judged by a model that was adapted in the same way, without its site.
     """
-    reviews = [*learnt, *fresh]
+    adapter = Adapter(base, [*learnt, *fresh])
     held_out: list[Example] = []
     labels: list[str] = []
     parts = [[fresh[row] for row in rows] for rows in folds(fresh)]
     for part in progress(parts, "Testing on reviews", len(parts)):
-        sites = {review.site for review in part}
-        rehearsal = Model(adapt(base, [r for r in reviews if r.site not in sites]))
         held_out += part
-        labels += _labels(rehearsal, part, accuracy)
+        labels += _labels(adapter.without({review.site for review in part}), part, accuracy)
     old, new = Tally.of(held_out, _labels(current, held_out, accuracy)), Tally.of(held_out, labels)
     objection = None if new.merit > old.merit else "it does no better on held-out reviews"
     checks = [Check("reviews", current.id, old, new, objection)]
 
-    (files,) = (adapt(base, reviews, record) for _ in progress([None], "Adapting", 1))
+    (files,) = (adapter.files(record or {}) for _ in progress([None], "Adapting", 1))
     model = Model(files)
     if pages := [e for e in read_corpus([REGRESSION_SET]) if e.category in base.categories]:
         new = Tally.of(pages, _labels(model, pages, accuracy))
