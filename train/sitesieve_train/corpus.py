@@ -11,6 +11,7 @@ from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import InputError, did_you_mean
 from sitesieve_model.hosts import is_suffix, normalise, site_of
 from sitesieve_model.page import MAX_BYTES, Page, read_page
+from sitesieve_model.terms import fold
 from sitesieve_train.progress import Progress, silent
 from sitesieve_train.rows import CONTENT, BadRow, Row, read_rows
 
@@ -197,4 +198,4 @@ def _one_spelling(examples: list[Example]) -> list[Example]:
 
 
 def _plain(category: str) -> str:
-    return category.casefold().replace(" ", "_").replace("-", "_")
+    return fold(category).removesuffix(".").replace(" ", "_").replace("-", "_")

@@ -119,6 +119,9 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         seen, right = self._gate_input(self.scores_), self.right_
         gate = self._own(self.gate, default_gate)
         out_of_bag = getattr(gate, "oob_score", False)
+        if out_of_bag and self.cost is not None:
+            # A costly row is drawn into nearly every bag, which leaves no trees to judge it.
+            gate, out_of_bag = gate.set_params(oob_score=False), False
         folds = [] if out_of_bag else self._folds
         everything = np.arange(len(right))
         trains = [everything, *(train for train, _ in folds)]

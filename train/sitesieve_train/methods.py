@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.base import clone
 
 from sitesieve_model.errors import InputError
 from sitesieve_model.scorer import Floats
@@ -12,7 +13,6 @@ from sitesieve_train.estimator import (
     GatedClassifier,
     chance_right,
     class_scores,
-    default_gate,
     default_svm,
     fit_gate,
 )
@@ -54,6 +54,21 @@ def compare(
     return paper | {MARGIN: margin, RECIPE: recipe}, trained.notes
 
 
+def paper_svm(
+    train: Sequence[Example], test: Sequence[Example], settings: Settings, progress: Progress
+) -> tuple[GatedClassifier, Floats, Floats]:
+    """The SVM and forest on binary terms, with the SVM's scores for `train` and for `test`."""
+    vectorizer = PageVectorizer(binary=True, progress=progress)
+    matrix = vectorizer.fit_transform([example.page for example in train])
+    # Binary rows are not of unit length, and an SVM that ignored this would be a straw man.
+    svm = default_svm().set_params(C=len(train) / matrix.nnz)
+    gated = GatedClassifier(
+        svm, features=None, n_jobs=settings.jobs, random_state=settings.seed, progress=progress
+    ).fit(matrix, [example.category for example in train], site_numbers(train))
+    unseen = vectorizer.transform([example.page for example in test])
+    return gated, class_scores(gated, matrix), class_scores(gated, unseen)
+
+
 def _paper_methods(
     train: Sequence[Example],
     test: Sequence[Example],
@@ -62,29 +77,22 @@ def _paper_methods(
     progress: Progress,
 ) -> dict[str, Answers]:
     """Binary terms, and gates that see only the raw scores of one and the same SVM."""
-    vectorizer = PageVectorizer(binary=True, progress=progress)
-    matrix = vectorizer.fit_transform([example.page for example in train])
-    labels = np.array([example.category for example in train])
-    # Binary rows are not of unit length, and an SVM that ignored this would be a straw man.
-    svm = default_svm().set_params(C=len(train) / matrix.nnz)
-    gated = GatedClassifier(
-        svm, features=None, n_jobs=settings.jobs, random_state=settings.seed, progress=progress
-    ).fit(matrix, labels, site_numbers(train))
-    scores = class_scores(gated.estimator_, vectorizer.transform([e.page for e in test]))
+    gated, own_scores, scores = paper_svm(train, test, settings, progress)
     guesses = gated.classes_[scores.argmax(axis=1)].tolist()
-
-    own_scores = class_scores(gated.estimator_, matrix)
-    in_sample = own_scores, gated.classes_[own_scores.argmax(axis=1)] == labels
+    own_guesses = gated.classes_[own_scores.argmax(axis=1)]
+    in_sample = own_scores, own_guesses == [example.category for example in train]
     held_out = gated.scores_, gated.right_
-    forest = default_gate().set_params(random_state=settings.seed, oob_score=False)
+    forest = clone(gated.gate_).set_params(oob_score=False)
     gates = {
-        "SVM + RF": (forest, held_out, None),
         "SVM + RF + cost": (forest, held_out, cost),
         "SVM + PART": (PartClassifier(), held_out, None),
         "SVM + PART + cost": (PartClassifier(), held_out, cost),
         IN_SAMPLE: (forest, in_sample, cost),
     }
-    confidences: dict[str, Floats] = {"SVM": np.ones(len(test))}
+    confidences: dict[str, Floats] = {
+        "SVM": np.ones(len(test)),
+        "SVM + RF": chance_right(gated.gate_, gated.gate_.predict_proba(scores)),
+    }
     for name in progress(gates, "Fitting other gates", len(gates)):
         gate, (seen, right), price = gates[name]
         gate = fit_gate(gate, seen, right, price, settings.jobs)

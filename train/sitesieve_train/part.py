@@ -125,7 +125,8 @@ def _best_split(X: Floats, weights: Floats, order: Indices, min_leaf: float) -> 
     least = max(min_leaf, min(25, 0.1 * total / len(counts))) - 1e-6
     allowed = (np.diff(values) > 1e-5) & (sizes >= least) & (total - sizes >= least)
     after = np.where(allowed, _bits(left) + _bits(counts[:, None, None] - left), np.inf)
-    cuts = after.argmin(axis=1)
+    # Of cuts that are equal but for rounding, the first is taken.
+    cuts = (after <= after.min(axis=1, keepdims=True) + 1e-6 * total).argmax(axis=1)
     # Trying many cuts finds some gain by chance, which is charged for.
     gain = (_bits(counts) - after.min(axis=1) - np.log2(allowed.sum(axis=1).clip(1))) / total
     useful = np.flatnonzero(gain > 1e-6)
