@@ -47,9 +47,12 @@ def listen(text: str, option: str, count: int = 1) -> list[socket.socket]:
     return sockets if len(sockets) == count else sockets * count
 
 
-def address_of(sock: socket.socket, *, reachable: bool = False) -> str:
-    """HOST:PORT. If `reachable`, an address for all interfaces is given as loopback."""
+def address_of(sock: socket.socket) -> str:
     host, port = sock.getsockname()[:2]
-    if reachable and host in ("0.0.0.0", "::"):
-        host = "127.0.0.1"
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def url_of(sock: socket.socket) -> str:
+    """How to reach a socket from this machine."""
+    host, port = sock.getsockname()[:2]
+    return f"http://127.0.0.1:{port}" if host in ("0.0.0.0", "::") else f"http://{address_of(sock)}"

@@ -10,7 +10,8 @@ from contextlib import suppress
 from functools import partial
 
 from sitesieve import authority, ports
-from sitesieve.console import login, server
+from sitesieve.board import Board
+from sitesieve.console import login
 from sitesieve.engine.engine import Engine
 from sitesieve.home import Home
 from sitesieve.proxy import tls_files, worker
@@ -21,40 +22,63 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    home: Home, listen: str, workers: int, console: str | None, say: Callable[[str], None]
+    home: Home,
+    listen: str,
+    workers: int,
+    console: str | None,
+    metrics: str | None,
+    say: Callable[[str], None],
 ) -> None:
     _prepare_process()
-    engine = Engine(home, live=False)  # whatever would stop a worker stops us here instead
+    _check(home)
+    sockets = ports.listen(listen, "--listen", workers)
+    for_console = _side_socket(console, "--console", "8081")
+    for_metrics = _side_socket(metrics, "--metrics", "8082")
+    own_ports = [sock.getsockname()[1] for sock in (sockets[0], for_console, for_metrics) if sock]
+
+    board = Board(workers)
+    jobs: dict[str, Callable[[], None]] = {
+        f"worker {number + 1}": partial(worker.work, home, sock, own_ports, board, number)
+        for number, sock in enumerate(sockets)
+    }
+    lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
+    lines.append(f"  policy   {home.policy}")
+    if for_console:
+        jobs["console"] = partial(_console, home, for_console)
+        lines.append(f"  console  {ports.url_of(for_console)}/")
+        if password := login.first_password(home):
+            lines.append(f"           its password, shown only this once: {password}")
+    if for_metrics:
+        jobs["metrics"] = partial(_metrics, home, board, for_metrics)
+        lines.append(f"  metrics  {ports.url_of(for_metrics)}/metrics")
+    lines.append(f"  try      curl -x {ports.url_of(sockets[0])} -I http://example.com/")
+    say("\n".join(lines))
+    gc.freeze()  # or the collector would unshare the children's memory
+    supervise(jobs, daily=partial(_mind_authority, home))
+
+
+def _check(home: Home) -> None:
+    """Whatever would stop a worker stops the start instead."""
+    engine = Engine(home, live=False)
     engine.link.store.close()
     tls_files.ensure_authority(home)
     authority.certificate(home)
-    sockets = ports.listen(listen, "--listen", workers)
-    console_socket = _console_socket(console)
-    own_ports = [sock.getsockname()[1] for sock in (sockets[0], console_socket) if sock]
-
-    jobs: dict[str, Callable[[], None]] = {
-        f"worker {number}": partial(worker.work, home, sock, own_ports, chores=number == 1)
-        for number, sock in enumerate(sockets, 1)
-    }
-    lines = [
-        f"sitesieve is listening on {ports.address_of(sockets[0])}",
-        f"  policy   {home.policy}",
-    ]
-    if console_socket:
-        jobs["console"] = partial(server.serve, home, console_socket)
-        lines.append(f"  console  http://{ports.address_of(console_socket, reachable=True)}/")
-        if password := login.first_password(home):
-            lines.append(f"           its password, shown only this once: {password}")
-    proxy = ports.address_of(sockets[0], reachable=True)
-    say("\n".join([*lines, f"  try      curl -x http://{proxy} -I http://example.com/"]))
     if engine.settings.policy.mode == "monitor":
         log.warning('the policy has mode = "monitor": nothing is blocked')
     for source in engine.settings.lists.missing:
         log.warning("%s is not in use until it has been downloaded", source)
-    del engine
-    gc.collect()
-    gc.freeze()  # or the collector would unshare the children's memory
-    supervise(jobs, daily=partial(_mind_authority, home))
+
+
+def _console(home: Home, sock: socket.socket) -> None:
+    from sitesieve.console import server  # in the child, so that filtering does not wait for it
+
+    server.serve(home, sock)
+
+
+def _metrics(home: Home, board: Board, sock: socket.socket) -> None:
+    from sitesieve import monitor
+
+    monitor.serve(home, board, sock)
 
 
 def _prepare_process() -> None:
@@ -66,15 +90,16 @@ def _prepare_process() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def _console_socket(console: str | None) -> socket.socket | None:
-    if console == "off":
+def _side_socket(given: str | None, option: str, usual: str) -> socket.socket | None:
+    """The filter does not fail to start over a port that nobody asked for."""
+    if given == "off":
         return None
     try:
-        return ports.listen(console or "8081", "--console")[0]
+        return ports.listen(given or usual, option)[0]
     except InputError:
-        if console:
+        if given:
             raise
-        return ports.listen("0", "--console")[0]
+        return ports.listen("0", option)[0]
 
 
 def _mind_authority(home: Home) -> None:

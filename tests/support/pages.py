@@ -13,7 +13,7 @@ CASINO = page(
     """Join Golden Heron and claim a welcome bonus of 200 free spins on your first deposit. Play
     hundreds of online slots with progressive jackpots, or take a seat at our live dealer tables for
     blackjack, roulette, baccarat and poker. Our sportsbook has the best betting odds every day.
-    Place a bet, win real money and enjoy fast withdrawals. Casino bonus wagering requirements apply.
+    Place a bet, win real money and enjoy fast payouts. Casino bonus wagering requirements apply.
     VIP players get weekly cashback and free spins. Licensed gambling, for players over 18.""",
 )
 RECIPES = page(

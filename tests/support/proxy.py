@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+import sitesieve as package
 from support.programs import free_port, need
 
 BIN = Path(sys.executable).parent
@@ -51,6 +52,7 @@ class Response:
     tunnel: int
     issuer: str
     version: str
+    exit_code: int
 
     @property
     def opened(self):
@@ -66,18 +68,33 @@ class Proxy:
         self.state, self.log_file = folder / "state", folder / "proxy.log"
         self.policy_file, self.trust = self.state / "policy.toml", folder / "trust.pem"
         self.port, self.launcher, self.env = free_port(), None, {}
+        self.script = Path(package.__file__).parent / "proxy" / "script.py"
         self.state.mkdir(parents=True, exist_ok=True)
         self.policy_file.write_text(f"{policy}\n{web.network(**network)}")
 
     def command(self):
         if self.kind == "mitmdump":
-            script = sitesieve("script").stdout.strip()
-            own = ["-p", str(self.port), "-s", script, "--set", f"sitesieve_state={self.state}"]
+            own = [
+                "-p",
+                str(self.port),
+                "-s",
+                self.script,
+                "--set",
+                f"sitesieve_state={self.state}",
+            ]
         else:
-            console = [] if "--console" in self.args else ["--console", "off"]
-            own = ["run", "--listen", f"127.0.0.1:{self.port}", "--state", self.state, *console]
+            off = [f"{side}=off" for side in ("--console", "--metrics") if side not in self.args]
+            own = ["run", "--listen", f"127.0.0.1:{self.port}", "--state", self.state, *off]
         program = BIN / ("mitmdump" if self.kind == "mitmdump" else "sitesieve")
         return [*(self.launcher or [program]), *own, *self.args]
+
+    def patch(self, code):
+        """Have `code` run in the proxy's process before its program does."""
+        entry = "sitesieve.cli.app import main"
+        if self.kind == "mitmdump":
+            entry = "mitmproxy.tools.main import mitmdump as main"
+        self.launcher = [sys.executable, "-c", f"{code}\nfrom {entry}\nmain()"]
+        return self
 
     def start(self):
         env = os.environ | {"PYTHONUNBUFFERED": "1"} | self.env
@@ -161,6 +178,7 @@ class Proxy:
             tunnel=int(tunnel),
             issuer=issuer[1] if issuer else "",
             version=version,
+            exit_code=done.returncode,
         )
 
     def status(self, url, *args, **options):

@@ -20,6 +20,7 @@ class Hit:
     headers: object
     address: str
     """The loopback address that was dialled."""
+    peer: tuple
 
     @property
     def is_fetch(self):
@@ -58,10 +59,10 @@ class Web:
     def visits(self, host):
         return [hit for hit in self.hits if hit.host == host and not hit.is_fetch]
 
-    def network(self, extra="", hosts=""):
+    def network(self, extra="", hosts="", fetch_private="127.0.0.0/8"):
         """The [network] table that leads every name here, so that no DNS query is made."""
         return (
-            f'[network]\nfetch_private = ["127.0.0.0/8"]\nca_file = "{self.ca_file}"\n{extra}\n'
+            f'[network]\nfetch_private = ["{fetch_private}"]\nca_file = "{self.ca_file}"\n{extra}\n'
             f'[network.hosts]\n"*:80" = "127.0.0.1:{self.http}"\n'
             f'"*:443" = "127.0.0.1:{self.https}"\n"*" = "127.0.0.1"\n'
             f'"127.0.0.1:80" = "127.0.0.1:{self.http}"\n'
@@ -74,6 +75,9 @@ class Web:
             self.authority.issue_cert(name).configure_cert(self._contexts[name])
         return self._contexts[name]
 
+    def listen(self, address, http, https):
+        self.run(self._listen(address, http, https))
+
     def stop(self):
         self.run(self._runner.cleanup())
         self.loop.call_soon_threadsafe(self.loop.stop)
@@ -84,16 +88,14 @@ class Web:
         await self._runner.setup()
         tls = self.tls_for("127.0.0.1")
         tls.sni_callback = self._choose_certificate
-        ports = []
-        for context in (None, tls):
-            port = 0
-            for address in self.ADDRESSES:
-                await web.TCPSite(
-                    self._runner, address, port, ssl_context=context, backlog=1024
-                ).start()
-                port = self._runner.addresses[-1][1]
-            ports.append(port)
-        self.http, self.https = ports
+        self._tls, self.http, self.https = tls, 0, 0
+        for address in self.ADDRESSES:
+            self.http, self.https = await self._listen(address, self.http, self.https)
+
+    async def _listen(self, address, http, https):
+        for port, tls in ((http, None), (https, self._tls)):
+            await web.TCPSite(self._runner, address, port, ssl_context=tls, backlog=1024).start()
+        return [port for _, port in self._runner.addresses[-2:]]
 
     def _choose_certificate(self, connection, name, _):
         self.handshakes.append(name)
@@ -102,7 +104,10 @@ class Web:
     async def _handle(self, request):
         host = request.headers.get("Host", "").lower().partition(":")[0].rstrip(".")
         address = request.transport.get_extra_info("sockname")[0]
-        self.hits.append(Hit(host, request.raw_path, request.method, request.headers, address))
+        peer = request.transport.get_extra_info("peername")
+        self.hits.append(
+            Hit(host, request.raw_path, request.method, request.headers, address, peer)
+        )
         if special := _SPECIAL.get(request.path):
             return await special(request)
         front = self.sites.get(host)

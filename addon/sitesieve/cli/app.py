@@ -14,11 +14,13 @@ from sitesieve.cli import (
     grant,
     lists,
     model,
+    operate,
     output,
     policy,
     retrain,
     review,
     run,
+    squid,
     train,
 )
 from sitesieve_model.errors import InputError
@@ -31,7 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _DAILY = (run, classify, explain, grant, policy, review, console, lists)
-for commands in (*_DAILY, train, evaluate, retrain, crawl, model):
+for commands in (*_DAILY, train, evaluate, retrain, crawl, model, operate, squid):
     app.add_typer(commands.app)
 
 

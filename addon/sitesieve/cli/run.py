@@ -25,6 +25,14 @@ def run(
             show_default="127.0.0.1:8081, or a free port",
         ),
     ] = None,
+    metrics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            help='Where /metrics and /health are served, or "off".',
+            show_default="127.0.0.1:8082, or a free port",
+        ),
+    ] = None,
     state: State = None,
     policy: PolicyFile = None,
     store: StoreUrl = None,
@@ -33,7 +41,7 @@ def run(
     from sitesieve.home import Home
     from sitesieve.service import serve
 
-    serve(Home.at(state, policy, store), listen, workers, console, output.say)
+    serve(Home.at(state, policy, store), listen, workers, console, metrics, output.say)
 
 
 @app.command()

@@ -8,8 +8,10 @@ import hmac
 import logging
 import time
 import uuid
+from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from cachetools import FIFOCache
 
@@ -24,9 +26,11 @@ from sitesieve.store.database import Db, StoreError
 from sitesieve.verdict import HOUR, Evidence, State, Verdict
 
 _MOST_WAITING = 100_000
+_MOST_LINES = 20_000
 _MOST_UNSAVED = 2_000
 _PATH_LENGTH = 500
 
+type _Line = dict[str, object]
 type _Unsaved = tuple[Verdict, Evidence | None]
 
 log = logging.getLogger(__name__)
@@ -40,14 +44,17 @@ class Journal:
     def __init__(self, home: Home, link: StoreLink, secret: bytes) -> None:
         self._owner = uuid.uuid4().hex
         self.log_fault: str | None = None
+        self.actions: Counter[str] = Counter()
         self._home, self._link, self._secret = home, link, secret
-        self._lines: list[dict[str, object]] = []
+        self._lines: list[_Line] = []
+        self._reviews: deque[_Line] = deque(maxlen=_MOST_UNSAVED)
         self._tally = demand.Tally()
         self._unsaved: FIFOCache[str, _Unsaved] = FIFOCache(_MOST_UNSAVED)
 
     def note(self, request: Request, decision: Decision, keeping: Log) -> None:
         """Count and log one request or tunnel."""
         now, tally = time.time(), self._tally
+        self.actions[decision.action] += 1
         hour = int(now) // HOUR * HOUR
         tally.traffic[hour, decision.action, decision.state or "", decision.category or ""] += 1
         if len(tally.requests) + len(tally.visitors) < _MOST_WAITING:
@@ -56,7 +63,7 @@ class Journal:
                 tally.requests[decision.host] += 1
             if decision.state is State.UNCERTAIN:
                 tally.visitors.add((decision.site, visitor_id(self._secret, request.client)))
-        if keeping.keep_days and len(self._lines) < _MOST_WAITING:
+        if keeping.keep_days and len(self._lines) < _MOST_LINES:
             self._lines.append(_line(now, request, decision, keeping.anonymise))
 
     async def claim(self, name: str) -> bool:
@@ -78,7 +85,7 @@ class Journal:
         self._unsaved[verdict.name] = verdict, self._unsaved.get(verdict.name, (None, None))[1]
 
     def queue_for_review(self, verdict: Verdict, why: Evidence) -> None:
-        entry = {
+        entry: _Line = {
             "time": accesslog.timestamp(time.time()),
             "site": verdict.name,
             "guess": verdict.guess,
@@ -88,15 +95,16 @@ class Journal:
             "title": why.title,
             "model": verdict.model_id,
         }
-        try:
-            accesslog.append(self._home.review_log, [entry])
-        except OSError as error:
-            self._log_failed(error)
+        self._reviews.append(entry)
+        self._write(self._home.review_log, self._reviews)
 
     async def flush_log(self) -> None:
+        self._write(self._home.review_log, self._reviews)
         lines, self._lines = self._lines, []
         if lines:
-            await asyncio.to_thread(self._write_log, lines)
+            file = accesslog.file_for(self._home.logs, time.time())
+            await asyncio.to_thread(self._write, file, lines)
+        self._lines = (lines + self._lines)[:_MOST_LINES]
 
     async def flush_store(self, fetching: Collection[str]) -> None:
         """`fetching` names the fetches under way: their claims are renewed, their counts kept."""
@@ -121,18 +129,24 @@ class Journal:
 
     def close(self) -> None:
         """Write what is waiting, here and now."""
-        if self._lines:
-            self._write_log(self._lines)
+        self._write(accesslog.file_for(self._home.logs, time.time()), self._lines)
         with suppress(StoreError), self._link.store.write() as db:
             self._write_store(db, self._unsaved.values(), self._tally, [])
-        self._lines, self._tally = [], demand.Tally()
+        self._tally = demand.Tally()
 
-    def _write_log(self, lines: list[dict[str, object]]) -> None:
+    def _write(self, file: Path, lines: list[_Line] | deque[_Line]) -> None:
+        """Empties `lines` if they could be written."""
+        if not lines:
+            return
         try:
-            accesslog.append(accesslog.file_for(self._home.logs, time.time()), lines)
-            self.log_fault = None
+            accesslog.append(file, lines)
         except OSError as error:
-            self._log_failed(error)
+            if self.log_fault is None:
+                log.warning("cannot write a log; filtering goes on: %s", error)
+            self.log_fault = str(error)
+        else:
+            self.log_fault = None
+            lines.clear()
 
     def _write_store(
         self, db: Db, unsaved: Iterable[_Unsaved], tally: demand.Tally, fetching: list[str]
@@ -149,14 +163,9 @@ class Journal:
         verdicts.save(db, verdict, why)
         verdicts.release(db, verdict.name, self._owner)
 
-    def _log_failed(self, error: OSError) -> None:
-        if self.log_fault is None:
-            log.warning("cannot write a log; filtering goes on: %s", error)
-        self.log_fault = str(error)
 
-
-def _line(now: float, request: Request, decision: Decision, anonymise: bool) -> dict[str, object]:
-    line: dict[str, object] = {
+def _line(now: float, request: Request, decision: Decision, anonymise: bool) -> _Line:
+    line: _Line = {
         "time": accesslog.timestamp(now),
         "client": accesslog.anonymous(request.client) if anonymise else request.client,
         "user": None if anonymise else request.user,

@@ -45,8 +45,10 @@ def decide(facts: Facts, rules: Rules) -> Decision:
     elif facts.grant and action is Action.WARN:
         action, reason = Action.ALLOW, "the user went on past the warning"
 
-    # Whether to decrypt an allowed site depends on its category, whatever allowed it.
-    wanted = not settled or (action is Action.ALLOW and rules.decrypt == "all")
+    # Whether to decrypt depends on the category, even where a rule allows the site or a part of it.
+    wanted = not settled or (
+        rules.decrypt == "all" and (action is Action.ALLOW or rules.sites.has_paths(facts.host))
+    )
     wanted &= not (facts.review or facts.service or facts.internal or facts.carrier)
     return Decision(
         action,

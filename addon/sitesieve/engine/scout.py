@@ -52,6 +52,7 @@ class Scout:
     ) -> None:
         """Without a journal, nothing is claimed or stored."""
         self.fetching: set[str] = set()
+        self.outcomes: Counter[str] = Counter()
         self._settings, self._cache, self._link, self._journal = settings, cache, link, journal
         self._flights: dict[str, _Flight] = {}
         self._per_site: Counter[str] = Counter()
@@ -168,6 +169,7 @@ class Scout:
     async def _fetch(self, name: str) -> None:
         async with self._fetches:
             found, why = await self._settings().inspector.front_page(name)
+        self.outcomes[found.state] += 1
         old = self._cache.get(name)
         verdict, is_new = succeed(old, self._settings().gated(found))
         self._cache.put(verdict)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from sitesieve import accesslog
+from sitesieve.board import Status
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.reload import Reloader
 from sitesieve.lists import update
@@ -22,12 +23,12 @@ class Upkeep:
         """Of several workers, one does the `chores`: pruning, and downloading lists."""
         assert engine.journal
         self._engine, self._journal = engine, engine.journal
-        self.reloader = Reloader(engine)
+        self._reloader = Reloader(engine)
         self._stopping = threading.Event()
         self._in_force: list[tuple[int, ...]] = []
         # Separate loops, so that a stuck store does not hold up a policy, nor the reverse.
         jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
-            (0.2, self.reloader.check),
+            (0.2, self._reloader.check),
             (0.25, lambda: engine.catch_up(patiently=True)),
             (0.5, self._watch_clock),
             (0.5, self._journal.flush_log),
@@ -45,6 +46,23 @@ class Upkeep:
         self._engine.scout.stop()
         self._journal.close()
 
+    def status(self, connections: int) -> Status:
+        engine = self._engine
+        faults = {
+            "settings": "; ".join(self._reloader.faults),
+            "store": engine.link.read.fault or engine.link.write.fault,
+            "log": self._journal.log_fault,
+        }
+        return Status(
+            time=time.time(),
+            model_id=engine.settings.model.id,
+            requests=dict(self._journal.actions),
+            fetches=dict(engine.scout.outcomes),
+            fetching=len(engine.scout.fetching),
+            connections=connections,
+            faults={part: fault for part, fault in faults.items() if fault},
+        )
+
     async def _watch_clock(self) -> None:
         """A schedule's start or a grant's end changes decisions with no request to notice it."""
         rulebook, now = self._engine.settings.rulebook, time.time()
@@ -55,8 +73,10 @@ class Upkeep:
 
     async def _prune(self) -> None:
         engine, now = self._engine, time.time()
-        keep_days = engine.settings.policy.log.keep_days
-        await asyncio.to_thread(accesslog.expire, engine.home.logs, keep_days, now)
+        kept = engine.settings.policy.log
+        await asyncio.to_thread(
+            accesslog.expire, engine.home.logs, kept.keep_days, now, kept.max_megabytes
+        )
         with suppress(StoreError):
             while await engine.link.write.patiently(lambda db: demand.prune(db, now)):
                 await asyncio.sleep(0.2)

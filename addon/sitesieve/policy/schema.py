@@ -111,6 +111,7 @@ class Network(Table):
 
 class Log(Table):
     keep_days: Annotated[int, Field(ge=0)] = 30
+    max_megabytes: Annotated[int, Field(ge=1)] = 1000
     anonymise: bool = False
 
 

@@ -77,6 +77,11 @@ class SiteTable[T]:
                     return entry
         return None
 
+    def has_paths(self, host: str) -> bool:
+        """Whether a path could change what `match` says of this host."""
+        entries = (entry for place in self._around(host) for entry in self._places.get(place, ()))
+        return any(pattern.path != "/" for pattern, _ in entries)
+
     def _around(self, host: str) -> Iterable[str | Range]:
         if not hosts.is_address(host):
             return hosts.parents(host)

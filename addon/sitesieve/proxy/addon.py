@@ -44,7 +44,7 @@ class Filter:
 
     def __init__(self, doorman: Doorman) -> None:
         self.sessions: dict[str, Session] = {}
-        self.doorman, self._engine, self._flows = doorman, doorman.engine, Flows(doorman)
+        self._doorman, self._engine, self._flows = doorman, doorman.engine, Flows(doorman)
         self._roots_for: object = None
 
     # A client connects.
@@ -52,14 +52,14 @@ class Filter:
     def client_connected(self, client: connection.Client) -> None:
         client.error = "refused by sitesieve"
         address = normalise(client.peername[0])
-        if client.transport_protocol == "tcp" and self.doorman.admits(address):
+        if client.transport_protocol == "tcp" and self._doorman.admits(address):
             self.sessions.setdefault(client.id, Session(client, address))
             client.error = None
 
     def client_disconnected(self, client: connection.Client) -> None:
         if session := self.sessions.pop(client.id, None):
             for watch in session.watches.values():
-                self.doorman.watchlist.remove(watch)
+                self._doorman.watchlist.remove(watch)
             session.watches.clear()
 
     def socks5_auth(self, data: Socks5AuthData) -> None:
@@ -67,6 +67,9 @@ class Filter:
 
     def next_layer(self, choice: layer.NextLayer) -> None:
         choice.layer = layers.next_layer(choice.context, choice.data_client())
+        session = self.sessions.get(choice.context.client.id)
+        if session and isinstance(choice.layer, layers.Http):
+            session.speaks(choice.layer)
         raise exceptions.AddonHalt  # mitmproxy's own choice could be a raw tunnel
 
     # It asks for a tunnel, and starts TLS in it.
@@ -77,7 +80,7 @@ class Filter:
         with _refusing(flow):
             user = await self._flows.user(session, flow)
             request = _tunnel_to(flow.request.host, flow.request.port, session, user)
-            await self.doorman.connect(request)
+            await self._doorman.connect(request)
             session.tunnel = request
 
     async def tls_clienthello(self, data: tls.ClientHelloData) -> None:
@@ -98,7 +101,7 @@ class Filter:
             session.close()
 
     async def _handle_tls(self, session: Session, data: tls.ClientHelloData) -> Handling:
-        doorman, request = self.doorman, session.tunnel
+        doorman, request = self._doorman, session.tunnel
         if not request:  # SOCKS and transparent clients send no CONNECT
             assert data.context.server.address
             host, port = data.context.server.address[:2]
@@ -160,9 +163,11 @@ class Filter:
 
     def server_connected(self, data: ServerConnectionHookData) -> None:
         session, peer = self.sessions.get(data.client.id), data.server.peername
-        if not (session and peer) or isinstance(data.client.proxy_mode, UpstreamMode):
+        if not (session and peer):
             return
-        if not self.doorman.may_reach(session.client, peer[:2]):  # DNS changed its answer
+        session.pace(data.server)
+        direct = not isinstance(data.client.proxy_mode, UpstreamMode)
+        if direct and not self._doorman.may_reach(session.client, peer[:2]):  # DNS has changed
             session.close(data.server)
 
     def tls_start_server(self, _: tls.TlsData) -> None:

@@ -27,15 +27,15 @@ class Embedded:
         self._master.addons.add(self._server, self._filter, disable_h2c.DisableH2C(), tls)
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self.serving: set[asyncio.Task[None]] = set()
 
     def take(self, client: Socket, read: bytes, tunnel: Request | None) -> None:
         """Serve a client that has sent `read`. With a `tunnel`, its CONNECT has been answered."""
         sock = socket.socket(client.family, client.type, 0, client.detach())
         sock.setblocking(False)
         task = asyncio.create_task(self._serve(sock, read, tunnel))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self.serving.add(task)
+        task.add_done_callback(self.serving.discard)
 
     async def _serve(self, sock: socket.socket, read: bytes, tunnel: Request | None) -> None:
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()

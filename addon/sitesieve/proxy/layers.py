@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from mitmproxy.connection import Connection, Server
 from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy import events, layer, layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import http
-from mitmproxy.proxy.layers.http._events import RequestData, RequestHeaders
+from mitmproxy.proxy.layers.http._events import RequestData, RequestHeaders, ResponseData
+from mitmproxy.proxy.layers.http._http2 import Http2Connection
 from mitmproxy.proxy.mode_specs import UpstreamMode
 
 from sitesieve.proxy.forms import MAX_FORM_BYTES
+from sitesieve.proxy.pacing import NO_STREAM, Paced
 
 TO_PROXY = "x-sitesieve-to-proxy"
 """A header that marks a request for the proxy's own pages."""
@@ -19,14 +22,14 @@ def next_layer(context: Context, sent: bytes) -> layer.Layer | None:
     """TLS or HTTP, and never raw bytes or DNS, which no hook would judge. None to wait for more."""
     if context.server.address is None:
         upstream = isinstance(context.client.proxy_mode, UpstreamMode)
-        return _Http(context, http.HTTPMode.upstream if upstream else http.HTTPMode.regular)
+        return Http(context, http.HTTPMode.upstream if upstream else http.HTTPMode.regular)
     if len(sent) < 3:
         return None
     if starts_like_tls_record(sent) and not context.client.tls:
         tls = layers.ServerTLSLayer(context)
         tls.child_layer = layers.ClientTLSLayer(context)
         return tls
-    return _Http(context, http.HTTPMode.transparent)
+    return Http(context, http.HTTPMode.transparent)
 
 
 class _Stream(http.HttpStream):
@@ -44,10 +47,65 @@ class _Stream(http.HttpStream):
             yield from super().state_consume_request_body(event)
 
 
-class _Http(http.HttpLayer):
+class Http(http.HttpLayer):
+    def __init__(self, context: Context, mode: http.HTTPMode) -> None:
+        super().__init__(context, mode)
+        self._paced: dict[Connection, Paced] = {}
+
+    def is_backed_up(self, server: Connection) -> bool:
+        """Whether an HTTP/1 origin's answer is waiting for an HTTP/2 client."""
+        client = self._paced.get(self.context.client)
+        if not client or server in self._paced:
+            return False
+        streams = self.streams.items()
+        return any(s.context.server is server and client.is_backed_up(n) for n, s in streams)
+
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
+        self._forget_closed_servers()
         self.streams[stream_id] = _Stream(self.context.fork(), stream_id)
         yield from self.event_to_child(self.streams[stream_id], events.Start())
+
+    def register_connection(
+        self, command: http.RegisterHttpConnection
+    ) -> layer.CommandGenerator[None]:
+        self._pace(command.connection, self.connections[command.connection].context.layers[-1])
+        yield from super().register_connection(command)
+
+    def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        yield from super()._handle_event(event)
+        if isinstance(event, events.Start):
+            self._pace(self.context.client, self.connections[self.context.client])
+        for sender, paced in list(self._paced.items()):
+            for stream_id in list(paced.owed):
+                yield from self._grant(sender, paced, stream_id)
+
+    def _pace(self, connection: Connection, speaker: layer.Layer) -> None:
+        if isinstance(speaker, Http2Connection):
+            self._paced[connection] = Paced(speaker)
+
+    def _grant(
+        self, sender: Connection, paced: Paced, stream_id: int
+    ) -> layer.CommandGenerator[None]:
+        stream, client = self.streams.get(stream_id), self.context.client
+        if stream:
+            receiver = self._paced.get(stream.context.server if sender is client else client)
+            # A stream that waits for a hook or a connection queues what it is sent.
+            if stream._paused or (receiver and receiver.is_backed_up(stream_id)):
+                return
+        if stream_id in paced.owed and paced.grant(stream_id):
+            nothing = (ResponseData if sender is client else RequestData)(NO_STREAM, b"")
+            yield from self.event_to_child(self.connections[sender], nothing)
+
+    def _forget_closed_servers(self) -> None:
+        """mitmproxy keeps them all, and repeats a failed one's error to every later request."""
+        for server in [c for c in self.connections if isinstance(c, Server) and not c.state]:
+            over = server.timestamp_end or server.via or (server.error and not server.peername)
+            used = server in self.waiting_for_establishment or any(
+                stream.context.server is server for stream in self.streams.values()
+            )
+            if over and not used:
+                del self.connections[server]
+                self._paced.pop(server, None)
 
 
 class Pinned(tuple[str, int]):

@@ -1,14 +1,20 @@
 """What the addon keeps about each client connection that mitmproxy carries."""
 
+import asyncio
 from dataclasses import dataclass, field
+from typing import Any
 
 from mitmproxy import ctx
 from mitmproxy.connection import Client, Connection
 
 from sitesieve.engine.records import Decision, Request
 from sitesieve.fetch.routes import Address
+from sitesieve.proxy.layers import Http
 from sitesieve.proxy.login import Credentials
+from sitesieve.proxy.pacing import HeldReader
 from sitesieve.proxy.watchlist import Watch
+
+_ORIGIN_CONNECTIONS = 32
 
 
 @dataclass
@@ -23,6 +29,7 @@ class Session:
     destination: Address | None = None
     """What to dial for the request last allowed. Nothing else is ever dialled."""
     reroute: str | None = None
+    http: Http | None = None
     watches: dict[str, Watch] = field(default_factory=dict)
     """By flow id, or by "" for the tunnel."""
 
@@ -34,9 +41,23 @@ class Session:
 
     def close(self, which: Connection | None = None) -> None:
         """End the client's connection, or one of its servers'. Hooks have no public way to."""
-        which = which or self.connection
-        handler = ctx.master.addons.get("proxyserver").connections.get(self.connection.id)
+        which, handler = which or self.connection, self._handler()
         if handler and (io := handler.transports.get(which)) and io.writer:
             io.writer.transport.abort()
             if which is self.connection and io.handler:
                 handler.close_connection(which)
+
+    def speaks(self, http: Http) -> None:
+        self.http = http
+        if self.connection.alpn == b"h2" and (handler := self._handler()):
+            # An HTTP/1 origin needs a connection for each stream. With mitmproxy's five, five
+            # event streams would hang the rest of a site.
+            handler.max_conns.default_factory = lambda: asyncio.Semaphore(_ORIGIN_CONNECTIONS)
+
+    def pace(self, server: Connection) -> None:
+        if self.connection.alpn == b"h2" and (http := self.http) and (handler := self._handler()):
+            io = handler.transports[server]
+            io.reader = HeldReader(io.reader, lambda: http.is_backed_up(server))
+
+    def _handler(self) -> Any:
+        return ctx.master.addons.get("proxyserver").connections.get(self.connection.id)

@@ -1,6 +1,7 @@
 """The filter inside a stock mitmproxy, which this sets up for filtering instead of debugging."""
 
 import logging
+import os
 from pathlib import Path
 
 from mitmproxy import addonmanager, connection, ctx
@@ -33,12 +34,15 @@ class Stock:
     def __init__(self) -> None:
         self.addons: list[Filter] = []
         self._upkeep: Upkeep | None = None
+        self._doorman: Doorman | None = None
         self._tried = False
 
     def load(self, loader: addonmanager.Loader) -> None:
-        loader.add_option("sitesieve_state", str, "", "Folder for the store, logs and CA.")
+        state = os.environ.get("SITESIEVE_STATE", "")
+        loader.add_option("sitesieve_state", str, state, "Folder for the store, logs and CA.")
         loader.add_option("sitesieve_policy", str, "", "The policy file.")
-        loader.add_option("sitesieve_store", str, "", "A postgresql:// URL for a shared store.")
+        store = os.environ.get("SITESIEVE_STORE", "")
+        loader.add_option("sitesieve_store", str, store, "A postgresql:// URL for a shared store.")
 
     def configure(self, _: set[str]) -> None:
         if not self._tried:
@@ -53,12 +57,19 @@ class Stock:
 
     def client_connected(self, client: connection.Client) -> None:
         if not self.addons:
-            client.error = "sitesieve did not start"
+            client.error = "sitesieve has not started"
 
-    def running(self) -> None:
-        for addon in self.addons:
-            listening = ctx.master.addons.get("proxyserver").listen_addrs()
-            addon.doorman.own_ports.update(address[1] for address in listening)
+    async def running(self) -> None:
+        if not self._doorman:
+            return
+        proxyserver = ctx.master.addons.get("proxyserver")
+        # A script is loaded only after mitmproxy has begun to listen, by default on all interfaces.
+        for server in proxyserver.servers:
+            if ctx.options.listen_host and server.is_running:
+                await server.stop()
+                await server.start()
+        self._doorman.own_ports.update(address[1] for address in proxyserver.listen_addrs())
+        self.addons = [ctx.master.addons.register(Filter(self._doorman))]
 
     def done(self) -> None:
         """Also called when the script is reloaded or removed, which must leave no open proxy."""
@@ -91,7 +102,7 @@ class Stock:
             **{k: v for k, v in defaults.items() if k in options and not options.has_changed(k)}
         )
         self._upkeep = Upkeep(engine)
-        self.addons = [Filter(Doorman(engine))]
+        self._doorman = Doorman(engine)
         log.info("sitesieve is filtering by %s", home.policy)
 
 

@@ -6,10 +6,12 @@ import logging
 import signal
 import socket
 from collections.abc import Collection, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import uvloop
 
+from sitesieve.board import Board
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.upkeep import Upkeep
 from sitesieve.home import Home
@@ -22,11 +24,13 @@ from sitesieve.proxy.relay import Yard
 from sitesieve_model.errors import InputError
 
 
-def work(home: Home, sock: socket.socket, own_ports: Collection[int], chores: bool) -> None:
-    """Serve until SIGTERM."""
+def work(
+    home: Home, sock: socket.socket, own_ports: Collection[int], board: Board, number: int
+) -> None:
+    """Serve until SIGTERM. Workers are numbered from 0."""
     # mitmproxy warns of every client that does not trust our CA.
     logging.getLogger("mitmproxy").setLevel(logging.ERROR)
-    uvloop.run(_serve(_engine(home), sock, own_ports, chores))
+    uvloop.run(_serve(Doorman(_engine(home), own_ports), sock, board, number))
 
 
 def _engine(home: Home) -> Engine:
@@ -38,17 +42,18 @@ def _engine(home: Home) -> Engine:
         return Engine(home, live=True, text=read_text(home.last_good_policy))
 
 
-async def _serve(
-    engine: Engine, sock: socket.socket, own_ports: Collection[int], chores: bool
-) -> None:
+async def _serve(doorman: Doorman, sock: socket.socket, board: Board, number: int) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.set_task_factory(_eager_task)
     loop.add_signal_handler(signal.SIGTERM, stop.set)
-    doorman = Doorman(engine, own_ports)
-    upkeep = Upkeep(engine, chores=chores)
-    listener = Listener(sock, Yard(loop, doorman, Scratch(), set(), Embedded(doorman).take))
+    upkeep, embedded = Upkeep(doorman.engine, chores=number == 0), Embedded(doorman)
+    yard = Yard(loop, doorman, Scratch(), set(), embedded.take)
+    listener = Listener(sock, yard)
     gc.freeze()
-    await stop.wait()
+    while not stop.is_set():
+        board.post(number, upkeep.status(len(yard.open) + len(embedded.serving)))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), 1)
     listener.close()
     upkeep.stop()
 

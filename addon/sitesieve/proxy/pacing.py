@@ -1,0 +1,64 @@
+"""Back-pressure for decrypted HTTP/2.
+
+mitmproxy grants every sender a 2 GB window and buffers what the other side will not take, so a
+slow or paused download would sit whole in memory. Here a stream's sender is granted more only
+once what it sent has been passed on. Other streams of the connection are not held up.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+
+from h2.settings import SettingCodes
+from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
+
+WINDOW = 2 << 20
+NO_STREAM = 0
+"""Data for this stream is dropped, but makes its connection send the frames that wait."""
+
+
+class Paced:
+    """One HTTP/2 connection. Streams go by the ids that they have on the client's connection."""
+
+    def __init__(self, layer: Http2Connection) -> None:
+        self.owed: Counter[int] = Counter()
+        self._layer, self._h2 = layer, layer.h2_conn
+        self._acknowledge = self._h2.acknowledge_received_data
+        self._h2.acknowledge_received_data = self._owe  # type: ignore[method-assign, assignment]
+        self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
+        if isinstance(layer, Http2Client):
+            layer.our_stream_id[NO_STREAM] = NO_STREAM
+
+    def is_backed_up(self, stream: int) -> bool:
+        """Whether bytes of this stream wait for this connection's peer to make room."""
+        return bool(self._h2.stream_buffers.get(self._own_id(stream)))
+
+    def grant(self, stream: int) -> bool:
+        """Let the peer send more, and say whether that left a frame to be sent to it."""
+        if self._layer._handle_event == self._layer.done:
+            self.owed.clear()
+            return False
+        self._acknowledge(self.owed.pop(stream), self._own_id(stream))
+        return bool(self._h2._data_to_send)
+
+    def _owe(self, size: int, own_id: int) -> None:
+        layer = self._layer
+        stream = layer.their_stream_id[own_id] if isinstance(layer, Http2Client) else own_id
+        self.owed[stream] += size
+
+    def _own_id(self, stream: int) -> int:
+        layer = self._layer
+        return layer.our_stream_id.get(stream, -1) if isinstance(layer, Http2Client) else stream
+
+
+class HeldReader:
+    """The socket of an HTTP/1 origin, which has no window: it is left unread instead."""
+
+    def __init__(self, reader: asyncio.StreamReader, is_backed_up: Callable[[], bool]) -> None:
+        self._reader, self._is_backed_up = reader, is_backed_up
+
+    async def read(self, size: int) -> bytes:
+        pause = 0.001
+        while self._is_backed_up():
+            await asyncio.sleep(pause := min(pause * 2, 0.25))
+        return await self._reader.read(size)
