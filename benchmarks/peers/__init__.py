@@ -1,0 +1,1 @@
+"""sitesieve beside Squid, squidGuard, e2guardian and mitmdump, on loopback. Linux only."""

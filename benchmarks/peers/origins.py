@@ -1,0 +1,78 @@
+"""Any number of sites on loopback: nginx for pages, and the far end of tunnels."""
+
+import itertools
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import trustme
+from benchmarks.peers import pages
+from benchmarks.peers.programs import LOOPBACK, find, free_port, running
+
+# e2guardian and mitmdump cannot be given a hosts file, so to them a site is an address.
+BLOCKED_ADDRESS, UNSCANNED_ADDRESS = "127.0.0.66", "127.0.0.77"
+BLOCKED_SITE = "listed.test"
+FILES = {
+    "small.bin": bytes(range(250)) * 4,
+    "100k.html": pages.harmless(100_000),
+    "front.html": pages.harmless(10_000),
+    "casino.html": pages.casino(),
+    "late-casino.html": pages.harmless(90_000) + pages.casino(),
+}
+_NAMES_PER_CERTIFICATE = 25
+
+_NGINX = """
+daemon off; master_process off; pid {folder}/pid; error_log stderr;
+events {{ worker_connections 4096; }}
+http {{
+    access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000;
+    types {{ text/html html; application/octet-stream bin; }}
+    client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
+    uwsgi_temp_path {folder}; scgi_temp_path {folder};
+    map $host $front {{ "~^([a-z0-9]+)-" $1; default front; }}
+    map $ssl_server_name $batch {{ "~-([0-9]+)-" $1; }}
+    server {{
+        {listen}
+        listen {loopback}:{https} ssl backlog=4096;
+        ssl_protocols TLSv1.3;
+        ssl_certificate {folder}/$batch.pem; ssl_certificate_key {folder}/$batch.pem;
+        root {folder}/www;
+        location = / {{ try_files /$front.html =404; }}
+    }}
+}}
+"""
+
+
+class Origins:
+    def __init__(self, stack: ExitStack, folder: Path, real_pages: list[bytes]) -> None:
+        self.http, self.https, self.handshakes, self.downloads = (free_port() for _ in range(4))
+        self.ca_file = folder / "ca.pem"
+        self._folder, self._authority, self._batches = folder, trustme.CA(), itertools.count()
+        (folder / "www").mkdir(parents=True)
+        self._authority.cert_pem.write_to_path(self.ca_file)
+        numbered = {f"{number}.html": page for number, page in enumerate(real_pages)}
+        for name, body in (FILES | numbered).items():
+            (folder / "www" / name).write_bytes(body)
+
+        addresses = (LOOPBACK, BLOCKED_ADDRESS, UNSCANNED_ADDRESS)
+        listen = " ".join(f"listen {address}:{self.http} backlog=4096;" for address in addresses)
+        config = folder / "nginx.conf"
+        config.write_text(
+            _NGINX.format(folder=folder, listen=listen, loopback=LOOPBACK, https=self.https)
+        )
+        stack.enter_context(running([find("nginx"), "-c", config], self.http, folder))
+        far_end = [sys.executable, "-m", f"{__package__}.far_end", self.handshakes, self.downloads]
+        (folder / "far-end").mkdir()
+        stack.enter_context(running(far_end, self.handshakes, folder / "far-end"))
+
+    def new_sites(self, fronts: Iterable[str]) -> list[str]:
+        """A name that nobody has seen for each front page, which is named without its .html."""
+        sites = []
+        for some in itertools.batched(fronts, _NAMES_PER_CERTIFICATE):
+            batch = next(self._batches)
+            names = [f"{front}-{batch}-{number}.test" for number, front in enumerate(some)]
+            certificate = self._authority.issue_cert(*names).private_key_and_cert_chain_pem
+            certificate.write_to_path(self._folder / f"{batch}.pem")
+            sites += names
+        return sites
