@@ -90,6 +90,7 @@ def test_a_mistake_is_named_and_changes_nothing(review, store, args, message):
 def test_a_label_says_when_it_may_do_less_than_was_meant(review):
     assert "has not been seen yet" in review("label", "new.test", "news").err
     assert "covers m.new.test only" in review("label", "m.new.test", "news").err
+    assert "not the sites that live under it" in review("label", "pages.dev", "news").err
 
 
 def test_a_long_queue_is_cut_for_people_but_not_for_programs(review, store):

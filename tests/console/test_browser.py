@@ -178,6 +178,16 @@ def test_awkward_text_stays_text_and_every_page_fits(page, store):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
 
 
+def test_a_decision_that_is_not_saved_says_so(page, store):
+    page.route("**/decide", lambda route: route.abort("aborted"))
+    page.keyboard.press("a")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    page.unroute("**/decide")
+    page.keyboard.press("a")
+    shows(page, "bcde")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
 def test_a_key_pressed_after_the_session_has_ended_leads_to_the_login(page, store, server):
     login.set_password(server[0], server[2])
     page.keyboard.press("a")

@@ -73,5 +73,5 @@ def console(
             output.warn(
                 "The console speaks plain HTTP: others on the network can read its password."
             )
-        output.say(f"Console: http://{ports.address_of(listener, reachable=True)}/")
+        output.say(f"Console: {ports.url_of(listener)}/")
         serve(home, listener, names)

@@ -116,6 +116,7 @@ def label(
     from sitesieve.review.names import name_of
     from sitesieve.review.stakes import categories, category_of
     from sitesieve_model.errors import InputError
+    from sitesieve_model.hosts import is_suffix
 
     home, opened = _open(state, policy, store)
     model = model_in_use(home, opened)
@@ -130,6 +131,8 @@ def label(
                 output.warn(
                     f"That covers {entry.name} only. Label {entry.site} for the whole site."
                 )
+            elif is_suffix(entry.name):
+                output.warn(f"That covers {entry.name} only, not the sites that live under it.")
             elif not entry.state:
                 output.warn(f"{entry.name} has not been seen yet. The label holds when it is.")
 

@@ -59,7 +59,7 @@ class Guard:
             if not hmac.compare_digest(sent.encode(), csrf_token().encode()):
                 if request.endpoint == "log_in":
                     return _login_page("That form was out of date. Try again.", 403)
-                abort(403, "That form was out of date, and nothing was changed. Try again.")
+                abort(403, "That form was out of date, and nothing was changed. Reload it.")
         return None
 
     def _is_ours(self, header: str) -> bool:

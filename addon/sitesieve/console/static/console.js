@@ -38,6 +38,11 @@ function show(fresh, undoing) {
   moveTo(restored || named.get(next) || passed?.nextElementSibling || passed || rows()[0]);
 }
 
+function complain(text) {
+  one("#trouble span").textContent = text;
+  one("#trouble").hidden = !text;
+}
+
 async function send(form, button) {
   const main = one("#main");
   if (main.ariaBusy) return;
@@ -48,16 +53,17 @@ async function send(form, button) {
     const body = new URLSearchParams(new FormData(form, button));
     const answer = await fetch(address, { method: "POST", body });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    if (!one("#main", page)) return location.reload(); // the session has ended, or the store is down
+    if (one(".problem", page)) return complain(one(".problem", page).textContent);
+    if (!one("#main", page)) return location.reload(); // the session has ended
     const kept = ticked().map((box) => box.value);
     show(one("#main", page), "batch" in form.elements);
     if (form.id !== "bulk" || one("#main .toast.error")) {
       for (const box of boxes()) box.checked = kept.includes(box.value);
     }
     countTicks();
-    one("#offline").hidden = true;
+    complain("");
   } catch {
-    one("#offline").hidden = false;
+    complain("The console did not answer. Reload the page to see what was saved.");
   } finally {
     main.ariaBusy = null;
   }
