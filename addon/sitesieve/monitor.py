@@ -14,10 +14,10 @@ from importlib.metadata import version
 from ipaddress import ip_address
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-import waitress
 from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from waitress.server import create_server
 
 from sitesieve import authority
 from sitesieve.board import Board, Status
@@ -40,7 +40,7 @@ def serve(home: Home, board: Board, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = Monitor(home, board, local=ip_address(listener.getsockname()[0]).is_loopback)
-    waitress.create_server(
+    create_server(
         app, sockets=[listener], ident="sitesieve", threads=2, max_request_body_size=1024,
         channel_timeout=30, asyncore_use_poll=True,
     ).run()  # fmt: skip

@@ -1,5 +1,5 @@
 import json
-import multiprocessing
+import threading
 import time
 from dataclasses import replace
 from http.client import HTTPConnection
@@ -19,10 +19,7 @@ WELL = Status(0, "abc", {"allow": 7, "block": 2}, {"labelled": 3}, 1, 5, {})
 def served(tmp_path):
     home, board, sock = Home.at(tmp_path / "state"), Board(2), ports.listen("0", "")[0]
     write_authority(home, days=1000)
-    child = multiprocessing.get_context("fork").Process(
-        target=monitor.serve, args=(home, board, sock)
-    )
-    child.start()
+    threading.Thread(target=monitor.serve, args=(home, board, sock), daemon=True).start()
 
     def get(path, **headers):
         connection = HTTPConnection(*sock.getsockname(), timeout=20)
@@ -30,11 +27,7 @@ def served(tmp_path):
         answer = connection.getresponse()
         return answer.status, answer.read().decode()
 
-    yield home, board, get
-    child.terminate()
-    child.join(10)
-    sock.close()
-    assert child.exitcode == 0
+    return home, board, get
 
 
 def post(board, worker, ago=0, **changes):

@@ -1,0 +1,93 @@
+"""sitesieve squid-helper and export: the classifier, for a network that has its own filter."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitesieve.cli import output
+from sitesieve.cli.options import PolicyFile, State, StoreUrl
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    HOSTS = "hosts"
+    ADBLOCK = "adblock"
+
+
+@app.command()
+def squid_helper(state: State = None, policy: PolicyFile = None, store: StoreUrl = None) -> None:
+    """Answer Squid's external ACL look-ups. OK means allowed.
+
+    \b
+    external_acl_type sitesieve concurrency=1000 children-max=1 children-startup=1 \\
+        queue-size=10000 ttl=0 negative_ttl=0 cache=0 \\
+        %>a %#>ru %#un /path/to/sitesieve squid-helper --state DIR
+    acl sitesieve_allows external sitesieve
+    http_access deny !sitesieve_allows
+    """
+    import logging
+    import os
+
+    import uvloop
+
+    from sitesieve.home import Home
+    from sitesieve.squid.helper import Helper
+
+    # Standard error is Squid's cache.log.
+    logging.basicConfig(format="%(asctime)s sitesieve| %(message)s", datefmt="%Y/%m/%d %H:%M:%S")
+    logging.getLogger("sitesieve").setLevel(logging.INFO)
+    os.umask(0o077)
+
+    async def serve() -> None:
+        started = await Helper(Home.at(state, policy, store)).serve()
+        os._exit(0 if started else 2)  # without waiting for threads stuck in a look-up or a read
+
+    uvloop.run(serve())
+
+
+@app.command()
+def export(
+    form: Annotated[
+        Format,
+        typer.Option("--format", case_sensitive=False, help="adblock covers subdomains too."),
+    ] = Format.ADBLOCK,
+    group: Annotated[str, typer.Option(metavar="NAME", help="Whose rules.")] = "default",
+    lists: Annotated[bool, typer.Option("--lists", help="Add the policy's lists.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Replace this file, all at once.")
+    ] = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+) -> None:
+    """Write the blocked sites as a list for Pi-hole or AdGuard Home."""
+    import os
+    import sys
+    import time
+    from contextlib import nullcontext
+
+    from sitesieve.accesslog import timestamp
+    from sitesieve.drafts import replacing
+    from sitesieve.engine.engine import Engine
+    from sitesieve.export import Export
+    from sitesieve.home import Home
+
+    usual = os.umask(0o077)  # the list is for another program to read, unlike the state
+    engine = Engine(Home.at(state, policy, store), live=False)
+    blocked, adblock, count = Export(engine, group, lists=lists), form is Format.ADBLOCK, 0
+    title = f"Title: sitesieve, group {output.plain(group)}, {timestamp(time.time())}"
+    os.umask(usual)
+    with replacing(out, 0o666) if out else nullcontext(sys.stdout.buffer) as file:
+        file.write(f"{'!' if adblock else '#'} {title}\n".encode())
+        for line in blocked.lines(adblock=adblock):
+            file.write(f"{line}\n".encode())
+            count += 1
+    output.warn(f"Entries: {count:,}")
+    missing = engine.settings.lists.missing if lists else ()
+    for what in (*blocked.left_out, *(f"{source}, not downloaded yet" for source in missing)):
+        output.warn(f"Left out: {what}")
+    if engine.settings.policy.mode == "monitor":
+        output.warn('The policy has mode = "monitor", but a DNS filter will enforce this list.')

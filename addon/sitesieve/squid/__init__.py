@@ -1,0 +1,1 @@
+"""The filter as an external ACL of Squid's."""
