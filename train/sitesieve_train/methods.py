@@ -26,7 +26,7 @@ from sitesieve_train.split import split
 RECIPE = "default recipe"
 MARGIN = "control: margin threshold"
 IN_SAMPLE = "control: in-sample gate"
-# The paper does not give its cost. This one brings its forest near to its 90% accuracy.
+# The paper does not give its cost. This one takes its forest past 90% accuracy on zh33.
 PAPER_COST = 6.0
 _LEAST_SITES = 10
 

@@ -15,17 +15,22 @@ _LEAST_COVERAGE = 0.02
 
 
 def draw_curves(methods: Mapping[str, Answers], accuracy: float, file: Path) -> None:
-    """A line for every threshold of each method, and a dot at the one that it uses."""
+    """A line for every threshold of each method, and a dot at the one that it uses.
+
+    The last method is the one in use, and stands out.
+    """
     figure = Figure(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
     axes.axhline(accuracy, color="0.5", linewidth=0.8, linestyle=":")
     for name, answers in methods.items():
+        in_use = name == [*methods][-1]
         curve = [point for point in answers.curve() if point.coverage >= _LEAST_COVERAGE]
         (line,) = axes.plot(
             [point.coverage for point in curve],
             [point.accuracy for point in curve],
             label=name,
-            linewidth=1.3,
+            color="black" if in_use else None,
+            linewidth=1.8 if in_use else 1.2,
             linestyle="--" if name.startswith("control") else "-",
         )
         coverage, reached = measure_point(answers.accepted, answers.right)
