@@ -101,7 +101,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (Failure, OSError) as error:
+    except (Failure, OSError, UnicodeError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)

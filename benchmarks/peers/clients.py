@@ -96,8 +96,6 @@ class Browser:
                 f"GET http://{site}/{file} HTTP/1.1\r\nHost: {site}\r\n{_HEADERS}".encode()
             )
             head, got = yield from _head(sock)
-            # e2guardian holds a body back until its head is acknowledged, which can take 40 ms.
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             # e2guardian's block page has status 200.
             if b"nginx" not in head:
                 raise Refused(f"not the origin's answer to /{file}: {head[:200]!r}")

@@ -15,6 +15,7 @@ from benchmarks.peers.figures import Figure, Result, Round, Series, compare, cpu
 from benchmarks.peers.load import Stream, paced
 from benchmarks.peers.origins import UNSCANNED_ADDRESS
 from benchmarks.peers.programs import LOOPBACK, Failure
+from benchmarks.peers.scheduler import Steps
 
 from sitesieve_model.model import Model
 from sitesieve_model.page import read_page
@@ -54,7 +55,7 @@ def first_visit(bench: Bench) -> Result:
             "e2guardian": partial(_e2guardian, bench, numbers, LOOPBACK, log),
         }
     )
-    notes = [scans.proof(log), "e2guardian gets the pages without TLS, on a kept-alive connection"]
+    notes = [scans.proof(log), "e2guardian gets the pages without TLS"]
     return Result([ours, peer], [cpu_ratio(peer, ours)], notes)
 
 
@@ -138,9 +139,13 @@ def _visit(bench: Bench, fronts: Iterable[str]) -> Round:
 
 def _e2guardian(bench: Bench, numbers: list[int], host: str, log: list[bytes], turn: int) -> Round:
     peer, pages = bench.e2guardian, bench.settings.pages
-    with peer.browser(host) as browser:
-        gets = (browser.get(f"{n}.html", len(pages[n])) for n in _share(bench, numbers, turn))
-        measured = peer.flat_out(gets, 1, may_refuse=True)
+
+    def get(number: int) -> Steps[None]:
+        # On a connection that it has used before, e2guardian idles for 40 ms a request.
+        with peer.browser(host) as browser:
+            yield from browser.get(f"{number}.html", len(pages[number]))
+
+    measured = peer.flat_out(map(get, _share(bench, numbers, turn)), 1, may_refuse=True)
     if measured.refused != (denied := scans.denied(peer.logged)):
         raise Failure(f"e2guardian withheld {measured.refused} pages, but logged {denied} denials")
     log += peer.logged
