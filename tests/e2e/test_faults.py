@@ -85,6 +85,7 @@ def test_hostile_origins(proxy, web):
         web.site(redirect("http://[")): "unreachable",
         web.site(b"<div>" * 300_000): "no_content",
     }
+    web.sites |= {f"www.{site}": web.sites[site] for site in expected}
     with ThreadPoolExecutor(len(expected)) as pool:
         visits = pool.map(lambda site: proxy.status(f"https://{site}/a"), expected)
         assert proxy.status(f"https://{web.site(CASINO)}/") == 403

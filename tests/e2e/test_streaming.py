@@ -14,7 +14,7 @@ import pytest
 from support import http2
 from support.pages import CASINO, RECIPES
 from support.programs import free_port
-from support.proxy import BLOCK_GAMBLING, gets_closed, read_until
+from support.proxy import BLOCK_GAMBLING, client_hello, gets_closed, read_until
 
 # SITESIEVE_FULL_SIZE=1 runs the slow ways of carrying at the size of the quick one.
 FULL = bool(os.environ.get("SITESIEVE_FULL_SIZE"))
@@ -29,14 +29,6 @@ def peak_growth(proxy, command):
             peak = max(peak, proxy.megabytes())
             time.sleep(0.1)
         return client.stdout.read(), peak - before
-
-
-def client_hello(name):
-    out = ssl.MemoryBIO()
-    tls = ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), out, server_hostname=name)
-    with pytest.raises(ssl.SSLWantReadError):
-        tls.do_handshake()
-    return out.read()
 
 
 @pytest.mark.parametrize(

@@ -210,6 +210,14 @@ class Proxy:
         return sock
 
 
+def client_hello(name):
+    out = ssl.MemoryBIO()
+    tls = ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), out, server_hostname=name)
+    with contextlib.suppress(ssl.SSLWantReadError):
+        tls.do_handshake()
+    return out.read()
+
+
 def read_until(sock, marker):
     data = b""
     while marker not in data:

@@ -42,6 +42,7 @@ def listed(store, pile="queue", search="", strict=False, **window):
     with store.read() as db:
         names = queue.names(db, selection, Stakes(frozenset({"gambling"}), strict), **window)
         assert window or queue.size(db, selection) == len(names)
+        assert window or search or queue.sizes(db)[pile] == len(names)
     return names
 
 

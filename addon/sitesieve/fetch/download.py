@@ -31,6 +31,10 @@ class FetchError(Exception):
     """No answer came. The message is for the administrator, and holds no path or query."""
 
 
+class NoSuchHost(FetchError):
+    pass
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int
@@ -94,7 +98,7 @@ class Downloader:
         if addresses and not (all(allowed) if self._upstream else any(allowed)):
             raise FetchError(f"{host} has a private address")
         if not addresses and not self._upstream:
-            raise FetchError(f"{host} has no address")
+            raise NoSuchHost(f"{host} has no address")
         return url.with_user(None).with_host(host)
 
     def _guarded_socket(self, info: aiohttp.AddrInfoType) -> socket.socket:

@@ -2,14 +2,15 @@
 
 import asyncio
 import ssl
+import time
 from dataclasses import dataclass, replace
 
 from yarl import URL
 
-from sitesieve.fetch.download import Downloader, FetchError
+from sitesieve.fetch.download import Downloader, FetchError, NoSuchHost
 from sitesieve.fetch.pages import READER, Fetched, fetch_page
 from sitesieve.fetch.routes import Routes
-from sitesieve.verdict import Evidence, Finding, State, finding
+from sitesieve.verdict import Evidence, Finding, State, expiry, finding
 from sitesieve_model import hosts
 from sitesieve_model.model import Model, Prediction
 from sitesieve_model.page import Page
@@ -40,7 +41,7 @@ class Inspector:
         deadline = asyncio.get_running_loop().time() + FETCH_SECONDS
         answered: set[str | None] = set()
         findings: list[Finding] = []
-        errors: list[str] = []
+        errors: list[FetchError] = []
         web = Downloader(self.routes, self.tls, self.upstream)
         try:
             for url in urls:
@@ -49,7 +50,7 @@ class Inspector:
                 try:
                     fetched = await fetch_page(web, url, deadline)
                 except FetchError as error:
-                    errors.append(str(error))
+                    errors.append(error)
                     continue
                 answered |= {url.raw_host, fetched.url.raw_host}
                 findings.append(await self._judge(name, fetched))
@@ -57,7 +58,13 @@ class Inspector:
                     return findings[-1]
         finally:
             await web.close()
-        return findings[0] if findings else await self._without_page(name, errors[0])
+        failures = [error for error in errors if not isinstance(error, NoSuchHost)]
+        if not findings:
+            return await self._without_page(name, str((failures or errors)[0]))
+        verdict, why = max(findings, key=lambda found: found[0].category is not None)
+        if failures:  # the real page may be behind the door that did not open, so ask again soon
+            verdict = replace(verdict, failures=1, expires_at=expiry(verdict.state, 1, time.time()))
+        return verdict, why
 
     async def predict(
         self, page: Page, host: str, status: int, headers: dict[str, str]

@@ -26,7 +26,8 @@ def basic_credentials(header: str | None) -> Credentials | None:
 
 class Logins:
     def __init__(self) -> None:
-        # Keyed by the stored hash too, so that a changed password is checked afresh.
+        # Keyed by the stored hash, so that a changed password is checked afresh, and by the
+        # client, so that one who may guess no more cannot test guesses against this memory.
         self._checks: LRUCache[bytes, asyncio.Future[bool]] = LRUCache(20_000)
         self._failures: TTLCache[str, int] = TTLCache(20_000, FAILURES_REMEMBERED)
         self._threads = ThreadPoolExecutor(2, "bcrypt")
@@ -36,7 +37,7 @@ class Logins:
         # An unknown name is checked against somebody's hash, so that it takes as long.
         if not (stored := users.get(user) or next(iter(users.values()), None)):
             return False
-        key = hashlib.sha256(repr((user, password, stored)).encode()).digest()
+        key = hashlib.sha256(repr((client, user, password, stored)).encode()).digest()
         if (check := self._checks.get(key)) is None:
             if self._failures.get(client, 0) >= MOST_FAILURES:
                 return False

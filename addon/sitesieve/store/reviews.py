@@ -53,10 +53,10 @@ def labels(db: Db, since: int | None = None) -> dict[str, str | None]:
     """Every label, or the present label (perhaps none) of each name changed since a revision."""
     query = sa.select(reviews.c.name, reviews.c.category)
     if since is None:
-        return dict(db.execute(query).tuples().all())
+        return dict(db.execute(query).all())
     changed = changes.names_since(since)
     gone: dict[str, str | None] = dict.fromkeys(db.scalars(changed))
-    return gone | dict(db.execute(query.where(reviews.c.name.in_(changed))).tuples().all())
+    return gone | dict(db.execute(query.where(reviews.c.name.in_(changed))).all())
 
 
 def dispute(db: Db, new: Dispute) -> bool:

@@ -1,0 +1,163 @@
+"""Precedence, and how verdicts age. The engine here is the real one, with no proxy around it."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import pytest
+
+from sitesieve.engine.engine import Engine
+from sitesieve.engine.records import Request
+from sitesieve.home import Home
+from sitesieve.store import changes, grants, reviews, verdicts
+from sitesieve.store.database import Store
+from sitesieve.verdict import DAY, HOUR, MINUTE, State, Verdict, succeed
+from support.pages import CASINO, RECIPES
+from support.web import html
+
+CLIENT = "10.0.0.1"
+
+
+def verdict(name="a.test", state=State.LABELLED, guess="gambling", **changed):
+    now = time.time()
+    return replace(Verdict(name, state, guess, 0.99, "older", now, now + DAY), **changed)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home.at(tmp_path)
+
+
+def decided(home, policy="", model=None, listed=None, review=None, grant=None, host="a.test"):
+    """`model` is the verdict on a.test, and the rest is what others say of it."""
+    text = f'[default]\nblock = ["gambling", "malware_phishing"]\nwarn = ["games"]\n{policy}\n'
+    if listed:
+        (home.state / "list.txt").write_text("a.test\n")
+        text += f'[[lists]]\nsource = "list.txt"\ncategory = "{listed}"\n'
+    with Store(home.database).write() as db:
+        changes.announce(db)
+        if model:
+            verdicts.save(db, model)
+        if review:
+            reviews.put(db, review[0], reviews.Review(*review, None, False, "admin", 0))
+        if grant:
+            grants.add(db, grants.Grant("a.test", time.time() + 600, **grant), "admin")
+    engine, request = Engine(home, live=False, text=text), Request(CLIENT, host)
+    asyncio.run(engine.recall(request))
+    decision = engine.decide(request)
+    return f"{decision.action} {decision.category or decision.state}"
+
+
+FOOD, GAMES, BETS = verdict(guess="food"), verdict(guess="games"), verdict()
+UNSURE, EMPTY = verdict(state=State.UNCERTAIN), verdict(state=State.NO_CONTENT, guess=None)
+STRICT = 'unlabelled = "block"'
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"model": BETS}, "block gambling"),
+        ({"model": BETS, "host": "img.a.test"}, "block gambling"),
+        ({"model": UNSURE}, "allow uncertain"),
+        ({"model": UNSURE, "policy": STRICT}, "block uncertain"),
+        ({"policy": STRICT}, "block pending"),
+        ({"model": EMPTY, "policy": STRICT}, "allow no_content"),
+        ({"model": replace(EMPTY, state=State.UNREACHABLE), "policy": STRICT}, "allow unreachable"),
+        ({"host": "10.1.1.1", "policy": STRICT}, "allow internal"),
+        ({"model": replace(EMPTY, seen="gambling")}, "block gambling"),
+        ({"model": replace(EMPTY, seen="food")}, "allow no_content"),
+        ({"model": FOOD, "listed": "games"}, "warn games"),
+        ({"model": BETS, "listed": "games"}, "block gambling"),
+        ({"model": UNSURE, "listed": "food", "policy": STRICT}, "allow food"),
+        ({"model": BETS, "listed": "gambling", "review": ("a.test", "news")}, "allow news"),
+        ({"listed": "malware_phishing", "review": ("a.test", "news")}, "block malware_phishing"),
+        ({"model": BETS, "review": ("a.test", None)}, "block gambling"),
+        ({"model": BETS, "review": ("b.a.test", "news"), "host": "b.a.test"}, "allow news"),
+        ({"model": BETS, "review": ("b.a.test", "news")}, "block gambling"),
+        ({"review": ("a.test", "gambling"), "policy": 'allow_sites = ["a.test"]'}, "allow gambling"),
+        ({"model": FOOD, "policy": 'block_sites = ["*"]'}, "block food"),
+        ({"policy": 'block_sites = ["a.test"]'}, "block None"),
+        ({"policy": 'block_sites = ["a.test"]', "grant": {"client": CLIENT}}, "allow None"),
+        ({"model": BETS, "grant": {"client": "10.0.0.2"}}, "block gambling"),
+        ({"model": BETS, "grant": {"group": "default"}}, "allow gambling"),
+        ({"model": BETS, "grant": {"user": "ann"}}, "block gambling"),
+        ({"model": GAMES, "grant": {"client": CLIENT, "past_warning": True}}, "allow games"),
+        ({"model": BETS, "grant": {"client": CLIENT, "past_warning": True}}, "block gambling"),
+        ({"host": "www.facebook.com", "policy": STRICT}, "allow social"),
+    ],
+)  # fmt: skip
+def test_precedence(home, given, expected):
+    assert decided(home, **given) == expected
+
+
+def test_failed_fetches_back_off_and_wash_no_label_away():
+    failed, waits = verdict(state=State.UNREACHABLE, guess=None, failures=1), []
+    kept = BETS
+    for _ in range(12):
+        kept, is_new = succeed(kept, failed)
+        assert (kept.category, is_new) == ("gambling", False)
+        waits.append(round(kept.expires_at - failed.judged_at))
+    assert waits[:3] + waits[-1:] == [2 * MINUTE, 4 * MINUTE, 8 * MINUTE, 6 * HOUR]
+    assert succeed(BETS, EMPTY)[0].category == "gambling"  # nor does a bot wall
+    assert succeed(kept, FOOD) == (FOOD, True)
+
+
+def live(home, web, policy, steps):
+    async def run():
+        text = f'{policy}\n[default]\nblock = ["gambling"]\n{web.network()}'
+        engine = Engine(home, live=True, text=text)
+        try:
+            return await steps(engine)
+        finally:
+            await engine.scout.settle()
+            engine.journal.close()
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("why", [{"expires_at": 1.0}, {"model_id": "another"}])
+def test_a_verdict_that_is_due_serves_until_its_refresh_succeeds(home, web, why):
+    site = web.site(RECIPES)
+
+    async def steps(engine):
+        with engine.link.store.write() as db:
+            old = verdict(site, model_id=engine.settings.model.id, judged_at=0.0)
+            verdicts.save(db, replace(old, **why))
+        first = await engine.judge(Request(CLIENT, site))
+        await engine.scout.settle()
+        return first.category, (await engine.judge(Request(CLIENT, site))).category
+
+    assert live(home, web, "", steps) == ("gambling", "food")
+    assert len(web.fetches(site)) == 1
+
+
+def test_accuracy_moves_a_stored_verdict_into_the_queue_with_no_fetch(home, web):
+    site = web.site(RECIPES)
+
+    async def steps(engine):
+        model = engine.settings.model
+        grades = [n / 100 for n in range(100)]
+        doubtful = max(c for c in grades if not model.accepts("food", c, 0.95))
+        with engine.link.store.write() as db:
+            verdicts.save(db, verdict(site, guess="food", confidence=doubtful, model_id=model.id))
+        return (await engine.judge(Request(CLIENT, site))).state
+
+    assert live(home, web, "accuracy = 0.95", steps) == "uncertain"
+    assert site in home.review_log.read_text()
+    with Store(home.database).read() as db:
+        assert verdicts.of_site(db, site)[site].state == "uncertain"
+    assert web.fetches(site) == []
+
+
+def test_a_redirect_labels_only_the_site_that_was_asked_for(home, web):
+    target = web.site(CASINO)
+
+    async def away(_):
+        return html(b"", status=301, headers={"Location": f"https://{target}/"})
+
+    site = web.site(away)
+
+    async def steps(engine):
+        return (await engine.judge(Request(CLIENT, site))).category, engine.cache.get(target)
+
+    assert live(home, web, "", steps) == ("gambling", None)

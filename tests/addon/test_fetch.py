@@ -1,0 +1,125 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from sitesieve.fetch.addresses import Scope, scope_of
+from sitesieve.fetch.dns import Dns
+from sitesieve.fetch.inspector import Inspector
+from sitesieve.fetch.roots import tls_context
+from sitesieve.fetch.routes import Routes
+from sitesieve.policy.load import parse_policy
+from sitesieve.verdict import DAY, HOUR
+from sitesieve_model.model import Model
+from support.pages import CASINO, RECIPES
+from support.programs import free_port
+from support.web import html
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.load()
+
+
+def inspect(model, web, name, routes=Routes, **network):
+    policy = parse_policy("[default]\n" + web.network(**network), Path("policy.toml"))
+    inspector = Inspector(model, routes(policy.network, Dns()), tls_context(web.ca_file), None)
+    return asyncio.run(inspector.front_page(name))
+
+
+def pages(**by_path):
+    async def handler(request):
+        return html(by_path[request.path.strip("/") or "front"])
+
+    return handler
+
+
+@pytest.mark.parametrize(
+    ("address", "scope"),
+    [
+        ("127.8.8.8", Scope.LOOPBACK),
+        ("0.0.0.0", Scope.LOOPBACK),
+        ("::", Scope.LOOPBACK),
+        ("::ffff:127.0.0.1", Scope.LOOPBACK),
+        ("169.254.1.1", Scope.LINK_LOCAL),
+        ("fe80::1", Scope.LINK_LOCAL),
+        ("64:ff9b::a00:1", Scope.PRIVATE),
+        ("100.64.0.1", Scope.PRIVATE),
+        ("224.0.0.1", Scope.PRIVATE),
+        ("fd12::1", Scope.PRIVATE),
+        ("9.9.9.9", Scope.PUBLIC),
+    ],
+)
+def test_scopes(address, scope):
+    assert scope_of(address) is scope
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        b'<meta http-equiv="refresh" content="0; url=/main">',
+        b'<title>Welcome</title><frameset><frame src="menu"><frame src="/main"></frameset>',
+    ],
+)
+def test_refresh_and_frames_lead_to_the_real_page(model, web, front):
+    site = web.site(pages(front=front, menu=b"Home", main=CASINO))
+    verdict, _ = inspect(model, web, site)
+    assert verdict.category == "gambling"
+    assert verdict.expires_at - verdict.judged_at == 30 * DAY
+
+
+def test_a_page_that_refreshes_for_ever_is_followed_a_few_steps(model, web):
+    async def onward(request):
+        return html(f'<meta http-equiv=refresh content="0;url={request.path}x">'.encode())
+
+    assert inspect(model, web, site := web.site(onward))[0].state == "no_content"
+    assert len(web.fetches(site)) == 3
+
+
+def test_plain_http_and_www_are_tried(model, web):
+    site = web.site(None)
+    web.site(RECIPES, f"www.{site}")
+    closed = f'"www.{site}:443" = "127.0.0.1:{free_port()}"'
+    assert inspect(model, web, site, hosts=closed)[0].category == "food"
+
+
+def test_an_empty_www_does_not_settle_a_site_whose_own_page_failed(model, web):
+    site = web.site(CASINO)
+    verdict, _ = inspect(model, web, site, hosts=f'"{site}" = "127.0.0.1:{free_port()}"')
+    assert verdict.state == "no_content"
+    assert verdict.expires_at - verdict.judged_at < HOUR
+
+
+def test_a_page_under_the_wrong_certificate_is_not_believed(model, web):
+    async def by_scheme(request):
+        return html(CASINO if request.secure else RECIPES)
+
+    site = web.site(by_scheme)
+    web._contexts[site] = web.tls_for("another.test")
+    assert inspect(model, web, site)[0].category == "food"
+
+
+def test_an_address_that_turns_private_after_the_check_is_not_dialled(model, web):
+    class Rebinding(Routes):
+        asked = 0
+
+        async def resolve(self, host, port):
+            self.asked += 1
+            address = "127.0.0.1" if self.asked % 2 else "127.0.0.77"
+            return [(address, web.https if port == 443 else web.http)]
+
+    site = web.site(CASINO)
+    verdict, _ = inspect(model, web, site, Rebinding, fetch_private="127.0.0.1/32")
+    assert (verdict.state, web.fetches(site)) == ("unreachable", [])
+
+
+def test_the_resolver_asks_once_for_many():
+    async def ask():
+        dns = Dns()
+        assert dns.known("localhost") is None
+        answers = await asyncio.gather(*(dns.resolve("localhost") for _ in range(20)))
+        return answers, dns.known("localhost")
+
+    answers, known = asyncio.run(ask())
+    assert "127.0.0.1" in known
+    assert all(answer is known for answer in answers)

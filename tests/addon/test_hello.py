@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mitmproxy.proxy.layers.tls import get_client_hello, parse_client_hello
+
+from sitesieve.proxy.hello import server_names
+from support.proxy import client_hello
+
+
+def sized(width, data):
+    return len(data).to_bytes(width) + data
+
+
+def body(*extensions):
+    return (
+        bytes(34)
+        + sized(1, b"id")
+        + sized(2, b"\x13\x01")
+        + sized(1, b"\0")
+        + sized(2, b"".join(extensions))
+    )
+
+
+def naming(*names):
+    return b"\0\0" + sized(2, sized(2, b"".join(b"\0" + sized(2, name) for name in names)))
+
+
+@pytest.mark.parametrize("name", ["a.test", "xn--bcher-kva.example", None])
+def test_it_agrees_with_mitmproxy_on_real_hellos(name):
+    record = client_hello(name or "127.0.0.1")
+    assert parse_client_hello(record).sni == name
+    assert server_names(get_client_hello(record)[4:]) == ([name] if name else [])
+
+
+def test_every_name_counts_wherever_it_hides():
+    hello = body(b"\0\x15" + sized(2, bytes(9)), naming(b"a.test", b"b.test"), naming(b"c.test"))
+    assert server_names(hello) == ["a.test", "b.test", "c.test"]
+
+
+@given(st.integers(0, 59), st.binary(max_size=3))
+def test_a_hello_cut_short_never_passes_as_nameless(length, junk):
+    whole = body(naming(b"a.test"))
+    try:
+        names = server_names(whole[:length] + junk)
+    except ValueError:
+        return
+    assert names or length <= 45  # all that came before the extensions, which is a valid hello

@@ -1,0 +1,127 @@
+"""One contract for SQLite and PostgreSQL."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from sitesieve.engine.overrides import read_news
+from sitesieve.store import changes, demand, grants, reviews, tables, verdicts
+from sitesieve.store.database import Store, StoreError
+from sitesieve.verdict import DAY, Evidence, State, Verdict
+from sitesieve_model.page import Page
+
+NOW = time.time()
+
+
+def verdict(name, state=State.UNCERTAIN, at=NOW):
+    return Verdict(name, state, "food", 0.123456789, "m1", at, at + DAY)
+
+
+def label(db, name, category):
+    changes.announce(db, [name])
+    reviews.put(db, name, category and reviews.Review(name, category, None, False, "admin", NOW))
+
+
+def test_the_migrations_make_the_tables(any_store):
+    with any_store.read() as db:
+        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+
+
+def test_a_store_from_a_newer_release_is_refused_untouched(any_home, any_store):
+    with any_store.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer sitesieve"):
+        Store(any_home.database)
+
+
+def test_errors_name_the_cause_and_never_the_password(tmp_path):
+    (junk := tmp_path / "junk.db").write_text("not a database, " * 100)
+    for url, cause in {
+        f"sqlite:///{junk}": "not a database",
+        "postgresql://me:hunter2@127.0.0.1:1/x": "connection",
+        "mysql://me:hunter2@127.0.0.1/x": "expected postgresql://",
+    }.items():
+        with pytest.raises(StoreError, match=cause) as raised:
+            Store(url)
+        assert "hunter2" not in str(raised.value)
+
+
+def test_verdicts_and_evidence_come_back_whole(any_store):
+    page = Page("Ünï", "k", "d", "text\0with 中文'); DROP TABLE verdicts; --")
+    why = Evidence("why", "Ünï", "d", ("a", "中"), (("food", 0.5), ("news", 0.25)), page)
+    with any_store.write() as db:
+        verdicts.save(db, verdict("a.test"), why)
+        verdicts.save(db, verdict("b.a.test"))
+        verdicts.save(db, verdict("a.test", State.LABELLED))
+    with any_store.read() as db:
+        assert verdicts.of_site(db, "a.test") == {
+            "a.test": verdict("a.test", State.LABELLED),
+            "b.a.test": verdict("b.a.test"),
+        }
+        assert verdicts.evidence_for(db, ["a.test", "b.a.test"]) == {"a.test": why}
+
+
+def test_of_many_claims_one_wins_until_it_lapses_or_is_released(any_store):
+    def claim(owner, now=NOW):
+        with any_store.write() as db:
+            return verdicts.claim(db, "a.test", owner, now)
+
+    with ThreadPoolExecutor(5) as pool:
+        won = dict(zip("abcde", pool.map(claim, "abcde"), strict=True))
+    [winner] = [owner for owner in won if won[owner]]
+    with any_store.write() as db:
+        verdicts.renew(db, ["a.test"], winner, NOW + 10)
+        verdicts.release(db, "a.test", "z")
+    assert [claim("z", NOW + 11), claim("z", NOW + 13)] == [False, True]
+    with any_store.write() as db:
+        verdicts.release(db, "a.test", "z")
+    assert claim("y", NOW + 13)
+
+
+def test_news_holds_exactly_what_changed(any_store):
+    with any_store.write() as db:
+        label(db, "a.test", "food")
+        label(db, "b.test", "news")
+        first = read_news(db, None, NOW)
+        assert read_news(db, first.revision, NOW) is None
+        label(db, "a.test", None)
+        granted = grants.add(db, grants.Grant("c.test", NOW + 60, group="pupils"), "admin")
+        grants.add(db, grants.Grant("d.test", NOW - 1, group="pupils"), "admin")
+        second = read_news(db, first.revision, NOW)
+        restored = read_news(db, second.revision + 5, NOW)
+    assert first.labels == {"a.test": "food", "b.test": "news"}
+    assert (second.labels, second.grants) == ({"a.test": None}, [granted])
+    assert (restored.whole, restored.labels) == (True, {"b.test": "news"})
+
+
+def test_counts_add_up_and_a_client_counts_once(any_store):
+    tally = demand.Tally(visitors={("a.test", "x"), ("a.test", "y")})
+    tally.requests["a.test"] = tally.traffic[3600, "allow", "uncertain", ""] = 3
+    with any_store.write() as db:
+        verdicts.save(db, verdict("a.test"))
+        demand.add(db, tally, NOW)
+        verdicts.save(db, verdict("a.test"))
+        demand.add(db, tally, NOW)
+        counted = sa.select(tables.verdicts.c.requests, tables.verdicts.c.clients)
+        assert tuple(db.execute(counted).one()) == (6, 2)
+        assert db.scalar(sa.select(tables.traffic.c.requests)) == 6
+
+
+def test_pruning_bounds_a_flood_and_forgets_the_unvisited_but_no_review(any_store, monkeypatch):
+    monkeypatch.setitem(demand.KEPT, State.UNREACHABLE, (DAY, 10))
+    with any_store.write() as db:
+        for number in range(50):
+            verdicts.save(
+                db, verdict(f"n{number}.test", State.UNREACHABLE, NOW - number), Evidence()
+            )
+        for name in ("old.test", "reviewed.test"):
+            verdicts.save(db, verdict(name, at=NOW - 31 * DAY), Evidence())
+        label(db, "reviewed.test", "food")
+        demand.prune(db, NOW)
+        for table in (tables.verdicts, tables.evidence):
+            left = set(db.scalars(sa.select(table.c.name)))
+            assert left == {f"n{number}.test" for number in range(10)} | {"reviewed.test"}
