@@ -9,7 +9,6 @@ from sitesieve.console.desk import desk
 from sitesieve.console.paging import whole_number
 from sitesieve.models import catalogue
 from sitesieve.review import decisions, export, queue, spotcheck, trail
-from sitesieve.review.queue import Pile, Selection
 from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
 
@@ -28,7 +27,7 @@ def overview() -> str:
             periods=traffic.PERIODS,
             in_force=in_force,
             traffic=traffic.measure(db, days, time.time(), in_force.rulebook.policy.timezone),
-            sizes={pile: queue.size(db, Selection(pile)) for pile in Pile},
+            sizes=queue.sizes(db),
             disputed=queue.disputed(db),
             accuracy=spotcheck.accuracy(db),
         )

@@ -39,7 +39,7 @@ def waiting() -> str:
         request.args.get("pile", Pile.QUEUE, type=Pile), request.args.get("q", "")
     )
     with desk().store.read() as db:
-        sizes = {pile: queue.size(db, Selection(pile)) for pile in Pile}
+        sizes = queue.sizes(db)
         total = queue.size(db, selection) if selection.search else sizes[selection.pile]
         last_page = max(1, math.ceil(total / PAGE_SIZE))
         page = min(whole_number("page", 1), last_page)

@@ -79,13 +79,19 @@ def size(db: Db, selection: Selection) -> int:
     if selection.pile is Pile.REVIEWED:
         return _count(db, _reviewed(selection))
     disputed = _count(db, _disputed(selection)) if selection.pile is Pile.QUEUE else 0
-    if selection.words:
-        return disputed + _count(db, _waiting(selection))
-    # All less the few that are taken: quicker than asking of each whether it is.
+    return disputed + _count(db, _waiting(selection))
+
+
+def sizes(db: Db) -> dict[Pile, int]:
+    """The size of each pile: all its sites less the few that are taken, which is quicker."""
     taken = sa.union(sa.select(reviews.c.name), _DISPUTED).subquery()
     state = sa.select(verdicts.c.state).where(verdicts.c.name == taken.c.name, UNLABELLED_SITE)
-    gone = sa.select(taken.c.name).where(state.scalar_subquery() == _STATES[selection.pile])
-    return disputed + _count(db, _in_state(selection)) - _count(db, gone)
+    states = sa.select(state.scalar_subquery().label("state")).select_from(taken).subquery()
+    counts = sa.select(states.c.state, sa.func.count()).group_by(states.c.state)
+    gone = {row[0]: row[1] for row in db.execute(counts)}
+    found = {p: _count(db, _in_state(Selection(p))) - gone.get(s, 0) for p, s in _STATES.items()}
+    found[Pile.QUEUE] += disputed(db)
+    return found | {Pile.REVIEWED: size(db, Selection(Pile.REVIEWED))}
 
 
 def disputed(db: Db) -> int:
