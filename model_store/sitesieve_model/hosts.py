@@ -8,10 +8,11 @@ import re
 import socket
 from contextlib import suppress
 from functools import cache, lru_cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import idna
-from publicsuffixlist import PublicSuffixList
+from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from sitesieve_model.errors import InputError
 
@@ -75,7 +76,10 @@ def is_address(host: str) -> bool:
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+    # The library would encode all ten thousand rules, which takes longer than loading the model.
+    rules = Path(PSLFILE).read_text("utf-8").splitlines()
+    encoded = [r if r.isascii() or r.startswith("//") else r.encode("idna").decode() for r in rules]
+    return PublicSuffixList(encoded, accept_encoded_idn=False)
 
 
 def is_suffix(host: str) -> bool:

@@ -105,7 +105,7 @@ class Model:
             return self._named(host, said)
         return said
 
-    def _scored(self, page: Page, counts: Mapping[str, int]) -> Prediction:
+    def _scored(self, page: Page, counts: Mapping[str, float]) -> Prediction:
         """What the SVM and the gate make of a page's terms."""
         rows, values = self.scorer.vector(counts)
         if not len(rows) or len(rows) < self.manifest.least_known * len(counts):

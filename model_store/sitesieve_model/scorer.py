@@ -11,7 +11,7 @@ type Floats = NDArray[np.floating]
 type Indices = NDArray[np.intp]
 
 
-def look_up(index: Mapping[str, int], counts: Mapping[str, int]) -> tuple[Indices, Floats]:
+def look_up(index: Mapping[str, int], counts: Mapping[str, float]) -> tuple[Indices, Floats]:
     """The rows of the terms that `index` knows, and those terms' counts."""
     rows = np.fromiter(map(index.get, counts, repeat(-1)), np.intp, len(counts))
     known = rows >= 0
@@ -39,7 +39,7 @@ class Scorer:
         index = dict(zip(self.terms, range(len(self.idf)), strict=True))
         object.__setattr__(self, "index", index)
 
-    def vector(self, counts: Mapping[str, int]) -> tuple[Indices, Floats]:
+    def vector(self, counts: Mapping[str, float]) -> tuple[Indices, Floats]:
         """A page as the rows of its known terms and their values."""
         rows, known = look_up(self.index, counts)
         return rows, weigh(known, self.idf[rows])

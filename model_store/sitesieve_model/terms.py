@@ -10,6 +10,9 @@ from sitesieve_model.page import Page
 # Characters read of each field. They bound the time that a page takes.
 MAX_TEXT = 5_000
 MAX_FIELD = 500
+# Counts are taken as 1 + log, so a lone term weighs 0.2 if late and 3.3 in a title or meta tag.
+_STRETCHES = ((0, 1_000, 1.0), (1_000, 2_500, 0.7), (2_500, MAX_TEXT, 0.45))
+_HEAD = 10
 
 # Combining marks, which \w leaves out: Latin, Hebrew, Arabic, the Indic scripts and the unspaced.
 _MARKS = (
@@ -26,11 +29,20 @@ _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _FIRST_SYLLABLE = "\u3041"
 
 
-def count_terms(page: Page) -> Counter[str]:
-    """How often each term occurs. The title and meta fields say most, so they count twice."""
+def count_terms(page: Page) -> dict[str, float]:
+    """How often each term occurs, weighed by where.
+
+    Menus and headings come first and say what the site is. Later text is about today's subject.
+    """
+    counts: dict[str, float] = {}
+    for start, end, worth in _STRETCHES:
+        for term in split_terms(page.text[start:end]):
+            counts[term] = counts.get(term, 0) + worth
     fields = (page.title, page.keywords, page.description)
     head = split_terms(" ".join(field[:MAX_FIELD] for field in fields))
-    return Counter(head + head + split_terms(page.text[:MAX_TEXT]))
+    for term, count in Counter(head).items():
+        counts[term] = (counts.get(term, 0) + count) * _HEAD
+    return counts
 
 
 def split_terms(text: str) -> list[str]:

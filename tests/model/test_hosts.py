@@ -59,6 +59,7 @@ def test_what_is_no_host(text):
         ("a.club.pages.dev", "club.pages.dev"),
         ("img.club.wordpress.com", "club.wordpress.com"),
         ("www.wordpress.com", "wordpress.com"),
+        ("a.b.xn--55qx5d.cn", "b.xn--55qx5d.cn"),
         ("co.uk", "co.uk"),
         ("intranet", "intranet"),
         ("127.0.0.1", "127.0.0.1"),

@@ -22,9 +22,14 @@ def test_split(text, terms):
     assert split_terms(text) == terms.split()
 
 
-def test_title_and_meta_count_twice():
+def test_title_and_meta_count_most():
     page = Page(title="aa", keywords="bb", description="cc aa", text="dd aa")
-    assert count_terms(page) == {"aa": 5, "bb": 2, "cc": 2, "dd": 1}
+    assert count_terms(page) == {"aa": 30, "bb": 10, "cc": 10, "dd": 1}
+
+
+def test_late_text_counts_less():
+    page = Page(text="soon both".ljust(MAX_TEXT - 20) + "both late")
+    assert count_terms(page) == {"soon": 1, "both": 1.45, "late": 0.45}
 
 
 def test_text_is_bounded():

@@ -51,10 +51,15 @@ def flatten(forest: Any) -> Forest:
     )
 
 
-def check(model: Model, pages: Sequence[Page], scores: Floats, forest: Any) -> None:
-    """Raise unless the model gives the SVM's `scores` for `pages`, and the forest's votes."""
+def check_scores(model: Model, pages: Sequence[Page], scores: Floats) -> None:
+    """Raise unless the model gives the SVM's `scores` for `pages`."""
     served = [model.scorer.scores(*model.scorer.vector(count_terms(page))) for page in pages]
     np.testing.assert_allclose(served, scores, atol=_SCORE_TOLERANCE, err_msg="exported SVM")
+
+
+def check(model: Model, pages: Sequence[Page], scores: Floats, forest: Any) -> None:
+    """Raise unless the model gives the SVM's `scores` for `pages`, and the forest's votes."""
+    check_scores(model, pages, scores)
     seen = gate_features(scores)
     votes = forest.predict_proba(seen) @ forest.classes_.astype(float)
     walked = [model.forest.confidence(row) for row in seen]

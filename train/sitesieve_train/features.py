@@ -27,14 +27,20 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns pages, or plain strings, into rows of sublinear TF-IDF values.
 
     With `binary`, a term is 1 where it occurs, as in the paper. The vocabulary is the `max_terms`
-    terms that occur in most pages.
+    terms that occur in most pages, and any `extra_terms`.
     """
 
     def __init__(
-        self, *, binary: bool = False, max_terms: int = 300_000, progress: Progress = silent
+        self,
+        *,
+        binary: bool = False,
+        max_terms: int = 300_000,
+        extra_terms: Sequence[str] = (),
+        progress: Progress = silent,
     ) -> None:
         self.binary = binary
         self.max_terms = max_terms
+        self.extra_terms = extra_terms
         self.progress = progress
 
     def fit(self, pages: Sequence[Page | str], y: Any = None) -> Self:
@@ -42,7 +48,8 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         for counts in self._counts(pages, "Collecting terms"):
             seen.update(counts.keys())
         least = 1 if len(pages) < _SMALL_CORPUS else 2
-        self.terms_ = sorted(term for term, n in seen.most_common(self.max_terms) if n >= least)
+        common = (term for term, n in seen.most_common(self.max_terms) if n >= least)
+        self.terms_ = sorted({*common, *self.extra_terms})
         if not self.terms_:
             raise InputError("the corpus has no words to learn from")
         self.index_ = {term: column for column, term in enumerate(self.terms_)}
@@ -63,6 +70,6 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         matrix.sort_indices()
         return matrix
 
-    def _counts(self, pages: Sequence[Page | str], label: str) -> Iterable[Counter[str]]:
+    def _counts(self, pages: Sequence[Page | str], label: str) -> Iterable[dict[str, float]]:
         for page in self.progress(pages, label, len(pages)):
             yield count_terms(Page(text=page) if isinstance(page, str) else page)

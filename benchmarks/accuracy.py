@@ -1,0 +1,131 @@
+"""The model card's figures: python benchmarks/accuracy.py DATA [MODEL]
+
+DATA holds test-pages.tar.xz, odd-pages.tar.xz, hosts.tsv.gz, unlabelled.jsonl.gz and sites/.
+Only totals are printed, so that running this teaches nobody the test pages.
+"""
+
+import csv
+import gzip
+import json
+import sys
+import tarfile
+import time
+import zlib
+from collections import Counter
+from pathlib import Path
+
+from sitesieve_model.categories import RESTRICTED
+from sitesieve_model.model import SHIPPED, Model, Outcome
+from sitesieve_model.names import name_scores
+from sitesieve_model.page import Page, read_page
+from sitesieve_train.corpus import read_corpus
+from sitesieve_train.shipped import names
+
+JUNK = ("bot-challenge", "parked", "default-or-placeholder", "http-error")
+OTHER_ODD = ("isp-block", "js-shell")
+UNSEEN_LISTS = (
+    "sinfonietta/pornography",
+    "v2fly/porn",
+    "sinfonietta/gambling",
+    "blocklistproject/gambling",
+    "blocklistproject/piracy",
+    "ut1/blog",
+    "ut1/games",
+)
+
+
+def pages(archive, index):
+    """Each row of an archive's index, with its file's bytes."""
+    with tarfile.open(archive) as tar:
+        files = {m.name.partition("/")[2]: tar.extractfile(m).read() for m in tar if m.isfile()}
+    rows = csv.DictReader(files[index].decode().splitlines(), delimiter="\t")
+    return [(row, files[row["file"]]) for row in rows]
+
+
+def share(flags):
+    flags = list(flags)
+    return f"{sum(flags)}/{len(flags)} ({sum(flags) / max(1, len(flags)):.2%})"
+
+
+def label(said):
+    return said.guess if said.state is Outcome.LABELLED else None
+
+
+def figures(title, results):
+    given = [(row, got) for row, got in results if got]
+    harmless = [got for row, got in results if not {row["category"], row["also"]} & RESTRICTED]
+    print(title)
+    print("  coverage    ", share(bool(got) for _, got in results))
+    print("  accuracy    ", share(got in (row["category"], row["also"]) for row, got in given))
+    caught = [got in RESTRICTED for row, got in results if row["category"] in RESTRICTED]
+    print("  caught      ", share(caught))
+    print("  false blocks", share(got in RESTRICTED for got in harmless))
+
+
+def test_pages(model, data):
+    found = pages(data / "test-pages.tar.xz", "labels.tsv")
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        results = [(row, label(model.judge(read_page(body)))) for row, body in found]
+        times.append(time.process_time() - start)
+    figures("all test pages", results)
+    figures("front pages", [(row, got) for row, got in results if row["front_page"] == "1"])
+    for category in sorted(RESTRICTED):
+        caught = (got in RESTRICTED for row, got in results if row["category"] == category)
+        print(f"caught, {category}:", share(caught))
+    print(f"bytes to verdict: {1000 * min(times) / len(found):.2f} ms of CPU a page")
+
+
+def odd_pages(model, data):
+    """Judged with status 200 and no headers, so by their wording alone."""
+    states = {}
+    for row, body in pages(data / "odd-pages.tar.xz", "kinds.tsv"):
+        folder, _, name = row["file"].partition("/")
+        if folder in JUNK + OTHER_ODD:
+            # The wording in notices.toml was written with only the even half in view.
+            half = "held out" if zlib.crc32(name.encode()) % 2 else "in view"
+            group = "walls, parked, placeholders, errors" if folder in JUNK else folder
+            states.setdefault((group, half), Counter())[
+                model.judge(read_page(body)).state.value
+            ] += 1
+    for key, counts in sorted(states.items()):
+        print(", ".join(key) + ":", dict(sorted(counts.items())))
+
+
+def unlabelled_and_names(model, data):
+    with gzip.open(data / "unlabelled.jsonl.gz") as lines:
+        rows = [json.loads(line) for line in lines]
+    said = (model.judge(Page(row["title"], description=row["description"])) for row in rows)
+    print(
+        "unlabelled titles given a restricted label:", share(label(s) in RESTRICTED for s in said)
+    )
+    if not model.names:
+        return
+    lists = names.read_lists(data / "hosts.tsv.gz")
+    seen = names.listed_ordinary(lists)
+    seen |= names.names_of(site.host for site in read_corpus(sorted(data.glob("sites/*.gz"))))
+    seen = seen.union(*(lists[key] for keys in names.LEARNT.values() for key in keys))
+    measured = {key: lists[key] for key in UNSEEN_LISTS}
+    measured["unlabelled rows"] = names.names_of(row["host"] for row in rows)
+    for source in ("kagi-bangs", "2fa"):
+        measured[source] = set().union(*(lists[key] for key in lists if key.startswith(source)))
+    for key, listed in measured.items():
+        decisive = (name_scores(model.names, name).max() > 0 for name in listed - seen)
+        print(f"decisive names, {key}:", share(decisive))
+
+
+def main(data, folder=SHIPPED):
+    start = time.process_time()
+    model = Model.load(folder)
+    size = sum(file.stat().st_size for file in folder.iterdir())
+    print(f"model {model.id}: {size / 1e6:.1f} MB, loads in {time.process_time() - start:.2f} s")
+    test_pages(model, data)
+    odd_pages(model, data)
+    unlabelled_and_names(model, data)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))
