@@ -49,10 +49,17 @@ def fill(home: Home, lines: int, sites: int) -> None:
         site = f"s{int(sites ** rng.random()) - 1}.test"
         return {
             "time": accesslog.timestamp(now - 7 * 86_400 * (1 - number / lines)),
-            "client": f"10.0.{rng.randrange(4)}.{rng.randrange(250)}", "user": None,
-            "group": "default", "host": f"www.{site}", "port": 443, "path": None,
-            "action": "allow" if number % 20 else "block", "site": site, "state": "labelled",
-            "category": "food", "reason": "the model labelled it as food, which is allowed",
+            "client": f"10.0.{rng.randrange(4)}.{rng.randrange(250)}",
+            "user": None,
+            "group": "default",
+            "host": f"www.{site}",
+            "port": 443,
+            "path": None,
+            "action": "allow" if number % 20 else "block",
+            "site": site,
+            "state": "labelled",
+            "category": "food",
+            "reason": "the model labelled it as food, which is allowed",
         }
 
     for numbers in batched(range(lines), 1000):

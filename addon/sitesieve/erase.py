@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 
 from sitesieve import accesslog
@@ -28,12 +29,13 @@ class Erased:
 
 def erase(home: Home, key: str, value: str) -> Erased:
     """`key` is "client", with a canonical address, or "user"."""
-    store = Store(home.database)
     time.sleep(_FLUSH_SECONDS)
-    with store.write() as db:
-        secret = str(changes.setting(db, changes.SECRET)).encode()
-        visitor = visitor_id(secret, value) if key == "client" else None
-        counts = erasure.forget(db, key, value, visitor)
+    with closing(Store(home.database)) as store:
+        with store.write() as db:
+            secret = str(changes.setting(db, changes.SECRET)).encode()
+            visitor = visitor_id(secret, value) if key == "client" else None
+            counts = erasure.forget(db, key, value, visitor)
+        scrubbed = erasure.scrub(store)
 
     # Bytes are matched so that a line cut short goes too. JSON escapes every quote within a
     # value, so no path can pass for this field.
@@ -45,4 +47,4 @@ def erase(home: Home, key: str, value: str) -> Erased:
         return found
 
     counts["log_lines"] = accesslog.remove(home.logs, theirs)
-    return Erased(counts, addresses, erasure.scrub(store))
+    return Erased(counts, addresses, scrubbed)

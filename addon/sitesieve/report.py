@@ -1,16 +1,17 @@
 """Summing up the access log."""
 
 import datetime
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+import msgspec
 
 from sitesieve import accesslog
 from sitesieve_model.errors import InputError
@@ -18,6 +19,7 @@ from sitesieve_model.errors import InputError
 PERIODS = {"hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 KEYS = (*PERIODS, "group", "client", "user", "site", "category", "state")
 _BATCH_BYTES = 1 << 18
+_NEVER = 1e11
 _AGO = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 type Keys = tuple[str, ...]
@@ -25,8 +27,9 @@ type Rows = dict[tuple[str | None, ...], Counter[str]]
 """For each combination of values, its requests by outcome."""
 
 
-class _Line(TypedDict):
-    time: datetime.datetime
+# Not pydantic, which takes several times as long over a large log.
+class _Line(msgspec.Struct, gc=False):
+    time: Annotated[datetime.datetime, msgspec.Meta(tz=True)]
     client: str
     user: str | None
     group: str
@@ -34,7 +37,11 @@ class _Line(TypedDict):
     state: str | None
     category: str | None
     action: Literal["allow", "warn", "block"]
-    would: Annotated[Literal["warn", "block"] | None, Field(default=None)]
+    would: Literal["warn", "block"] | None = None
+    hour: str = ""
+    day: str = ""
+    week: str = ""
+    month: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,24 +63,29 @@ class Report:
 def summarise(folder: Path, question: Question) -> Report:
     """One pass for all tables. Memory grows with their rows, not with the log."""
     report = Report({keys: defaultdict(Counter) for keys in question.tables})
-    periods = PERIODS.keys() & {key for keys in question.tables for key in keys}
+    timed = any(key in PERIODS for keys in question.tables for key in keys)
     counts: dict[Keys, Counter[tuple[str, ...]]] = {keys: Counter() for keys in question.tables}
 
     @lru_cache(maxsize=64)  # lines come in order of time
-    def place(time: datetime.datetime) -> dict[str, str] | None:
-        if not (question.since or 0) <= time.timestamp() < (question.until or 1e11):
-            return None
-        local = time.astimezone(question.zone)
-        return {period: local.strftime(PERIODS[period]) for period in periods}
+    def periods(quarter: float) -> list[str]:
+        """Every time zone is a whole number of quarter hours from UTC."""
+        local = datetime.datetime.fromtimestamp(quarter * 900, question.zone)
+        return [local.strftime(form) for form in PERIODS.values()]
 
+    since, until = question.since or 0, question.until or _NEVER
     with accesslog.steady(folder):
-        for file in _files(folder, question):
+        for file in _files(folder, since, until):
             for lines in _batches(file, report):
                 for key, value in question.only.items():
-                    lines = [line for line in lines if line[key] == value]
-                lines = [line | when for line in lines if (when := place(line["time"])) is not None]
+                    lines = [line for line in lines if getattr(line, key) == value]
+                if timed or question.since or question.until:
+                    lines, given = [], lines
+                    for line in given:
+                        if since <= (at := line.time.timestamp()) < until:
+                            line.hour, line.day, line.week, line.month = periods(at // 900)
+                            lines.append(line)
                 for keys, counter in counts.items():
-                    counter.update(map(itemgetter(*keys, "action", "would"), lines))
+                    counter.update(map(attrgetter(*keys, "action", "would"), lines))
     for keys, counter in counts.items():
         for (*values, action, would), count in counter.items():
             row = report.tables[keys][tuple(value or None for value in values)]
@@ -115,15 +127,14 @@ def boundary(text: str, option: str, zone: datetime.tzinfo | None, now: float) -
         ) from None
 
 
-def _files(folder: Path, question: Question) -> list[Path]:
+def _files(folder: Path, since: float, until: float) -> list[Path]:
     # A line may be written a little after its time, and so in the next day's file.
-    first = accesslog.timestamp(question.since or 0)[:10]
-    last = accesslog.timestamp(min(question.until or 1e11, 1e11) + 3600)[:10]
+    first, last = (accesslog.timestamp(min(at, _NEVER))[:10] for at in (since, until + 3600))
     return [file for file in accesslog.files(folder) if first <= accesslog.day_of(file) <= last]
 
 
-def _batches(file: Path, report: Report) -> Iterator[list[dict[str, Any]]]:
-    parse, number = TypeAdapter(_Line).validator.validate_json, 0
+def _batches(file: Path, report: Report) -> Iterator[list[_Line]]:
+    parse, number = msgspec.json.Decoder(_Line).decode, 0
     with file.open("rb") as source:
         while texts := source.readlines(_BATCH_BYTES):
             lines = []
@@ -131,10 +142,20 @@ def _batches(file: Path, report: Report) -> Iterator[list[dict[str, Any]]]:
                 number += 1
                 try:
                     lines.append(parse(text))
-                except ValidationError:
-                    if text.strip():
+                except (ValueError, msgspec.DecodeError):
+                    if line := _leniently(text):
+                        lines.append(line)
+                    elif text.strip():
                         report.unreadable += 1
                         report.first_unreadable = (
                             report.first_unreadable or f"{file}, line {number}"
                         )
             yield lines
+
+
+def _leniently(text: bytes) -> _Line | None:
+    """A path that is not UTF-8 is logged with lone surrogates. That must not hide the request."""
+    try:
+        return msgspec.convert(json.loads(text), _Line)
+    except (ValueError, msgspec.ValidationError):
+        return None

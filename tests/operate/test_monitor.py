@@ -1,7 +1,9 @@
 import json
 import threading
 import time
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from http.client import HTTPConnection
 
 import pytest
@@ -11,6 +13,9 @@ from operate.installed import write_authority
 from sitesieve import monitor, ports
 from sitesieve.board import Board, Status
 from sitesieve.home import Home
+from support import pages
+from support.programs import free_port
+from support.proxy import eventually
 
 WELL = Status(0, "abc", {"allow": 7, "block": 2}, {"labelled": 3}, 1, 5, {})
 
@@ -20,14 +25,14 @@ def served(tmp_path):
     home, board, sock = Home.at(tmp_path / "state"), Board(2), ports.listen("0", "")[0]
     write_authority(home, days=1000)
     threading.Thread(target=monitor.serve, args=(home, board, sock), daemon=True).start()
+    return home, board, partial(fetch, sock.getsockname()[1])
 
-    def get(path, **headers):
-        connection = HTTPConnection(*sock.getsockname(), timeout=20)
+
+def fetch(port, path, **headers):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
         connection.request("GET", path, headers=headers)
         answer = connection.getresponse()
         return answer.status, answer.read().decode()
-
-    return home, board, get
 
 
 def post(board, worker, ago=0, **changes):
@@ -99,3 +104,15 @@ def test_refusals(served):
         assert get(path, Host="rebound.test:8082")[0] == 403
     assert get("/metrics", Host="localhost:8082")[0] == 200
     assert get("/")[0] == 404
+
+
+def test_a_running_proxy_counts_and_warns_of_its_ca_months_ahead(new_proxy, web):
+    proxy = new_proxy(args=["--metrics", str(port := free_port())])
+    write_authority(Home.at(proxy.state), days=170)
+    assert proxy.start().status(f"http://{web.site(pages.CASINO)}/") == 403
+    assert f"http://127.0.0.1:{port}/metrics" in proxy.log
+    blocked = "sitesieve_requests_total", "block", "1"
+    eventually(lambda: samples(fetch(port, "/metrics")[1]).get(blocked) == 1)
+    for said in (proxy.log, fetch(port, "/health")[1], proxy.cli("ca").stderr):
+        assert "expires in 170 days" in said
+    assert proxy.status(f"http://localhost:{port}/metrics") == 403

@@ -10,7 +10,7 @@ CASINO = {"site": "casino.test", "category": "gambling", "group": "pupils", "cli
 LINES = [
     line("2027-02-28T14:59:59Z"),
     line("2027-02-28T15:00:00Z", action="block", **CASINO),  # midnight in Tokyo
-    line("2027-03-01T10:00:00Z", action="block", user="ann", **CASINO),
+    line("2027-03-01T10:00:00Z", action="block", user="ann", path="/\udcff", **CASINO),
     line("2027-03-01T10:30:00Z", would="block", **CASINO),
     line("2027-03-02T10:00:00Z", "b.test", action="warn", category=None, user="\x1b[2Jbob"),
 ]

@@ -27,6 +27,7 @@ from sitesieve.store.database import Db, Store
 from sitesieve_model.errors import InputError
 
 STORE, POLICY = "store.db", "policy.toml"
+SCRATCH = ".backup-"
 _MANIFEST = "manifest.json"
 _FORMAT = 1
 _STATE = ("ca/mitmproxy-*", "console-password", "review.jsonl")
@@ -157,4 +158,4 @@ def staged_store(folder: Path) -> Store:
 
 def scratch(home: Home) -> tempfile.TemporaryDirectory[str]:
     """In the state folder, which is private and on a disk with room for a store."""
-    return tempfile.TemporaryDirectory(prefix=".backup-", dir=home.state)
+    return tempfile.TemporaryDirectory(prefix=SCRATCH, dir=home.state)

@@ -144,6 +144,7 @@ def erase(
     json: Json = False,
 ) -> None:
     """Remove one client or user from the logs and the store, for good. Proxies may keep running."""
+    from sitesieve.backup.archive import SCRATCH
     from sitesieve.backup.restore import KEPT
     from sitesieve.erase import erase as remove
     from sitesieve.home import Home
@@ -171,7 +172,7 @@ def erase(
         )
     if store:
         output.warn("Each machine has its own access log: run this on the others too.")
-    for copy in sorted(home.state.glob(f"{KEPT}*")):
+    for copy in sorted([*home.state.glob(f"{KEPT}*"), *home.state.glob(f"{SCRATCH}*")]):
         output.warn(f"{copy} is unchanged, as other backups are.")
     if not done.scrubbed:
         output.warn("The store was busy, so its files may hold old copies; run this again.")

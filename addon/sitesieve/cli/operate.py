@@ -58,6 +58,8 @@ def backup(
     json: Json = False,
 ) -> None:
     """Save the store, the policy and the CA in one private file. Proxies may keep running."""
+    from contextlib import closing
+
     from sitesieve.backup import archive
     from sitesieve.backup.restore import sqlite_file
     from sitesieve.home import Home
@@ -70,7 +72,7 @@ def backup(
     if not store and not sqlite_file(home).exists():
         raise InputError(f"{home.state} has no store to back up; check --state and --store")
     files, left_out = archive.own_files(home)
-    with transfer.snapshot(Store(home.database)) as db:
+    with closing(Store(home.database)) as source, transfer.snapshot(source) as db:
         rows = archive.write(file, home, db, files).rows
     if json:
         output.json_line({"file": str(file), "rows": rows, "files": list(files)})

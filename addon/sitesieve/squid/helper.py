@@ -12,7 +12,6 @@ from contextlib import suppress
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.upkeep import Upkeep
 from sitesieve.home import Home
-from sitesieve.policy.load import read_text
 from sitesieve.squid import protocol
 from sitesieve_model.errors import InputError
 
@@ -98,7 +97,8 @@ class Helper:
         """Squid exits if its helpers keep exiting, so one that cannot start tries again."""
         if not self._running and time.monotonic() > self._tried_at + _RETRY_SECONDS:
             try:
-                engine = self._load()
+                # Squid restarts its helpers to rotate its logs, whatever state the policy is in.
+                engine = Engine.resume(self._home)
             except (InputError, OSError) as error:
                 self._tell(f"every request is blocked until this is mended: {error}")
                 self._tried_at = time.monotonic()
@@ -108,15 +108,6 @@ class Helper:
             if any(group.safe_search or group.youtube != "off" for group in groups):
                 self._tell("the policy's safe_search and youtube have no effect in Squid")
         return self._running[0] if self._running else None
-
-    def _load(self) -> Engine:
-        """Squid restarts its helpers to rotate its logs, whatever state the policy is in."""
-        try:
-            return Engine(self._home, live=True)
-        except InputError:
-            if not self._home.last_good_policy.exists():
-                raise
-            return Engine(self._home, live=True, text=read_text(self._home.last_good_policy))
 
     def _tell(self, text: str) -> None:
         if text not in self._told:
