@@ -22,6 +22,8 @@ SHARED_HOSTS = frozenset({"wordpress.com", "tumblr.com", "substack.com", "weebly
 _NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 # As in browsers, a name whose last label is a number is an IPv4 address or nothing.
 _ENDS_IN_NUMBER = re.compile(r"(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)\Z")
+_SCHEME = re.compile(r"[\w+.-]+://")
+_BARE_IPV6 = re.compile(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*")
 
 
 class BadHost(InputError, ValueError):
@@ -50,15 +52,28 @@ def _to_ascii(text: str) -> str:
     return ".".join(part if part.isascii() else idna.alabel(part).decode() for part in labels)
 
 
+def has_scheme(text: str) -> bool:
+    return bool(_SCHEME.match(text))
+
+
+def as_url(text: str) -> str:
+    """Whatever a person pasted, as a URL. A bare name or address means HTTPS."""
+    if has_scheme(text := text.strip()):
+        return text
+    return f"https://[{text}]" if _BARE_IPV6.fullmatch(text) else f"https://{text}"
+
+
 def host_in(text: str) -> str:
-    """The host of whatever a person pasted: a name, an address or a URL."""
-    text = text.strip()
-    with suppress(BadHost):
-        return normalise(text)
+    """The host of a pasted name, address or URL."""
     try:
-        return normalise(urlsplit(text if "://" in text else f"//{text}").hostname or "")
+        return normalise(urlsplit(as_url(text)).hostname or "")
     except ValueError:
         raise BadHost(f"{text[:100]!r} is not a host name, an IP address or a URL") from None
+
+
+def name_of(text: str) -> str:
+    """The site, or the one host of a site, that a person means by a pasted name or URL."""
+    return without_www(host_in(text))
 
 
 def address(text: str) -> str:

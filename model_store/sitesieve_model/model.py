@@ -15,7 +15,7 @@ from sitesieve_model.curve import point_for
 from sitesieve_model.folder import MANIFEST, ModelError, read_files, unpack
 from sitesieve_model.gate import gate_input
 from sitesieve_model.names import name_scores, own_name
-from sitesieve_model.notices import AGE_GATE, SHORT_PAGE, notice_in, refusal
+from sitesieve_model.notices import AGE_GATE, DOORS, SHORT_PAGE, notice_in, refusal
 from sitesieve_model.page import Page
 from sitesieve_model.terms import count_terms, readable
 
@@ -28,6 +28,7 @@ _FEW_TERMS = 3
 # Below this many terms, a shell's title and meta fields do not say what it will draw.
 _THIN_PAGE = 16
 _NAME_CONFIDENCE = 0.99
+_BEYOND_DOUBT = 0.9
 _RATED_ADULT = re.compile(r"(?i)\brta-5042-1996-1400-1577-rta\b|\badult\b")
 _RATED_MATURE = re.compile(r"(?i)\b(?:mature|restricted)\b")
 
@@ -147,8 +148,9 @@ def _screened(said: Prediction, page: Page, terms: int, rating: str) -> Predicti
     """Take the guess away where the page is not the site's real content."""
     labelled, restricts = said.state is Outcome.LABELLED, said.guess in RESTRICTED
     notice = notice_in(page)
-    # A whole casino does not get through by calling itself "404 Not Found".
-    if labelled and restricts and (notice in (None, AGE_GATE) or len(page.text) > SHORT_PAGE):
+    # A casino does not get through by calling itself "404", nor a proxy by saying "blocked".
+    beyond_doubt = len(page.text) > SHORT_PAGE or said.confidence >= _BEYOND_DOUBT
+    if labelled and restricts and (notice is None or notice in DOORS or beyond_doubt):
         return said
     if notice and notice != AGE_GATE:
         return Prediction(Outcome.NO_CONTENT, reason=f"the page is {notice}")

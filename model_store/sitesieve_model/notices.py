@@ -10,11 +10,13 @@ from pathlib import Path
 from sitesieve_model.page import Page
 
 AGE_GATE = "an age gate"
-# Characters of text. A page longer than the first has content, whatever phrases it holds.
+# Sizes are in characters of text. A longer page than this has content, whatever phrases it holds,
 SHORT_PAGE = 1_500
+# unless it opens as parked domains and servers' welcome pages do, which pad themselves out.
+_OPENING, _PADDED_PAGE = 600, 6_000
 _BARE_PAGE = 200
-_GATE_PAGE = 700
-# A title such as "How to mend a 404 error in WordPress" is not a notice.
+# Screens that are the site's own, and the most text that each has.
+DOORS = {AGE_GATE: 700, "a sign-in, consent or splash screen": 120}
 _TITLE_SLACK = 10
 _TITLE_PARTS = re.compile(r"\s[-–—·]\s|[|:]")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
@@ -24,8 +26,9 @@ _PAGE_TYPES = ("text/html", "text/plain", "application/xhtml")
 @dataclass(frozen=True, slots=True)
 class _Wording:
     kind: str
-    anywhere: re.Pattern[str]
-    alone: re.Pattern[str]
+    opening: tuple[str, ...] = ()
+    anywhere: tuple[str, ...] = ()
+    alone: tuple[str, ...] = ()
 
 
 def refusal(status: int, headers: Mapping[str, str]) -> str | None:
@@ -45,31 +48,45 @@ def refusal(status: int, headers: Mapping[str, str]) -> str | None:
 
 def notice_in(page: Page) -> str | None:
     """The kind of notice that a page's wording shows it to be, such as "a parked domain"."""
-    title = _plain(page.title[:200])
-    parts = [part.strip() for part in _TITLE_PARTS.split(title)]
-    size = len(page.text)
-    words = f"{title} {_plain(page.text)}" if size <= SHORT_PAGE else ""
+    title, size = _plain(page.title[:200]), len(page.text)
+    words = f"{title} {_plain(page.text[:SHORT_PAGE])}"
+    bare = bool(page.text) and size + len(page.description) <= _BARE_PAGE
     for wording in _wordings():
-        if wording.kind == AGE_GATE and size > _GATE_PAGE:
+        if size > DOORS.get(wording.kind, size):
             continue
-        if wording.anywhere.search(words) or (
-            page.text and size + len(page.description) <= _BARE_PAGE and wording.alone.search(words)
+        if (
+            (size <= _PADDED_PAGE and _found(wording.opening, words[:_OPENING]))
+            or (size <= SHORT_PAGE and _found(wording.opening + wording.anywhere, words))
+            or (bare and _found(wording.alone, words))
+            or any(
+                _is_title(p, title, size) for p in _found(wording.alone + wording.anywhere, title)
+            )
         ):
             return wording.kind
-        for part in parts:
-            found = wording.anywhere.search(part) or wording.alone.search(part)
-            if found and _is_whole_title(found, part, size):
-                return wording.kind
     return None
 
 
-def _is_whole_title(found: re.Match[str], part: str, size: int) -> bool:
+def _found(phrases: tuple[str, ...], text: str) -> list[str]:
+    """Whole words only: "404" is not in a telephone number, nor "blocked" in "unblocked"."""
+    return [p for p in phrases if p in text and re.search(_whole_words(p), text, re.ASCII)]
+
+
+def _whole_words(phrase: str) -> str:
+    start, end = (r"\b" if c.isascii() and c.isalnum() else "" for c in (phrase[0], phrase[-1]))
+    return start + re.escape(phrase) + end
+
+
+def _is_title(phrase: str, title: str, size: int) -> bool:
     # These follow a domain's name, or come before a path, of any length.
-    if found[0].startswith((".", "index of")):
+    if phrase.startswith((".", "index of")):
         return True
     # "Forbidden Planet" is a shop: a long page's title must be the phrase, but for a status code.
-    rest = part.replace(found[0], "")
-    return len(rest) <= _TITLE_SLACK if size <= _BARE_PAGE else not any(map(str.isalpha, rest))
+    rests = (
+        part.replace(phrase, "").strip() for part in _TITLE_PARTS.split(title) if phrase in part
+    )
+    if size <= _BARE_PAGE:
+        return any(len(rest) <= _TITLE_SLACK for rest in rests)
+    return any(not any(map(str.isalpha, rest)) for rest in rests)
 
 
 def _plain(text: str) -> str:
@@ -78,17 +95,10 @@ def _plain(text: str) -> str:
 
 @cache
 def _wordings() -> list[_Wording]:
-    def pattern(phrases: str) -> re.Pattern[str]:
-        listed = sorted(re.split(r"[|\n]", phrases.strip()), key=len, reverse=True)
-        # "404" must not match in a telephone number, nor "blocked" in "unblocked".
-        return re.compile("|".join(map(_whole_words, listed)), re.ASCII)
-
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     return [
-        _Wording(kind, pattern(t["anywhere"]), pattern(t["alone"])) for kind, t in table.items()
+        _Wording(
+            kind, **{key: tuple(re.split(r"[|\n]", text.strip())) for key, text in lists.items()}
+        )
+        for kind, lists in table.items()
     ]
-
-
-def _whole_words(phrase: str) -> str:
-    start, end = (r"\b" if c.isascii() and c.isalnum() else "" for c in (phrase[0], phrase[-1]))
-    return start + re.escape(phrase) + end

@@ -70,6 +70,18 @@ def test_sites(host, site):
     assert hosts.site_of(host) == site
 
 
+@pytest.mark.parametrize(
+    ("pasted", "name"),
+    [
+        (" WWW.A.test/x?next=https://b.test/ ", "a.test"),
+        ("2001:DB8::7", "2001:db8::7"),
+        ("http://b.a.test:81", "b.a.test"),
+    ],
+)
+def test_what_people_paste(pasted, name):
+    assert hosts.name_of(pasted) == name
+
+
 @given(st.text(max_size=30) | st.text("0123456789.:xXaf[]%ßéİ。-", max_size=20))
 def test_any_text_is_refused_or_gets_a_stable_ascii_form(text):
     try:

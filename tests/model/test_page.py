@@ -104,3 +104,27 @@ PIECES = [b"<", b">", b"'", b'"', b"<!--", b"<meta ", b"<title>", b"<frameset>",
 def test_any_bytes_give_tidy_text(pieces, content_type):
     page = read_page(b"".join(pieces), content_type)
     assert page.text == " ".join(page.text.encode().decode().split())
+
+
+def test_text_after_a_megabyte_of_real_looking_script():
+    script = b"for(i=0;i<n;i++){h+='<div class=\"a\"><\\/div><!--'+(a<b?'</p>':\"<script>\")}"
+    html = b"<script>" + script * 16_000 + b"</script><p>menu"
+    assert read_page(html) == Page(text="menu")
+
+
+def test_content_kept_for_clients_without_scripts():
+    topics = "Pruning roses in March " * 20
+    page = read_page(f"<script></script><noscript><a>{topics}</a></noscript>".encode())
+    assert (page.text, page.shell) == (topics.strip(), False)
+
+
+@pytest.mark.parametrize(
+    ("html", "shell"),
+    [
+        ("<div id=app>Loading</div><SCRIPT src=a.js></SCRIPT>", True),
+        ("<p>Loading", False),
+        ("<script></script>" + "Plenty to read here. " * 6, False),
+    ],
+)
+def test_shell(html, shell):
+    assert read_page(html.encode()).shell is shell
