@@ -35,7 +35,7 @@ class Result:
 
 def is_local(target: str) -> bool:
     """Whether a target is, or was surely meant to be, a file or a folder."""
-    if "://" in target:
+    if hosts.has_scheme(target):
         return False
     meant = target.lower().endswith(_PAGE_SUFFIXES) or target.startswith((".", "/", "~"))
     return meant or Path(target).exists()
@@ -67,21 +67,21 @@ async def classify_online(
 
     from sitesieve.fetch.dns import Dns
     from sitesieve.fetch.inspector import Inspector
-    from sitesieve.fetch.roots import tls_context
     from sitesieve.fetch.routes import Routes
+    from sitesieve.roots import tls_context
 
     routes, turns = Routes(network, Dns()), asyncio.Semaphore(_AT_ONCE)
     inspector = Inspector(model, routes, tls_context(network.ca_file), network.upstream)
 
     async def one(target: str) -> Result | InputError:
         try:
-            url = URL(target if "://" in target else f"https://{target}")
+            url = URL(hosts.as_url(target))
             host = hosts.normalise(url.raw_host or "")
             if url.scheme not in ("http", "https"):
                 raise ValueError
         except ValueError:
             return InputError(f"{target}: not a file, a folder, a web address or a host name")
-        whole = "://" not in target and url.path_qs == "/" and not url.explicit_port
+        whole = not hosts.has_scheme(target) and url.path_qs == "/" and not url.explicit_port
         if whole and (service := service_of(host)):
             why = f"{service.name} is a well-known service"
             return Result(target, State.LABELLED, service.category, service.category, 1, (), why)

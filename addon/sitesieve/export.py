@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sitesieve.engine import precedence
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.records import Facts
-from sitesieve.lists.index import _above_suffixes
+from sitesieve.lists.index import above_suffixes
 from sitesieve.policy.rules import Action
 from sitesieve.policy.sites import EVERY_SITE
 from sitesieve.store import reviews, tables
@@ -80,7 +80,7 @@ class Export:
 
     def _blocked(self) -> Iterator[tuple[str, bool]]:
         """Each name, and whether the hosts below it that nothing is known of are blocked too."""
-        landlords = _above_suffixes()  # only a site rule covers their tenants
+        landlords = above_suffixes()  # only a site rule covers their tenants
         for name in self._known:
             if self._blocks(name, False):
                 covers = name not in landlords or self._rules.sites.match(name) is not None

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+from sitesieve.drafts import replacing
+
 
 @dataclass(frozen=True)
 class Home:
@@ -18,6 +20,7 @@ class Home:
         cls, state: Path | None = None, policy: Path | None = None, store_url: str | None = None
     ) -> "Home":
         """Open the state folder, making it if need be. A missing default policy is written."""
+        os.umask(0o077)  # libraries make files here too, and all of them are private
         state = (state or platformdirs.user_data_path("sitesieve")).expanduser().absolute()
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         home = cls(state, (policy or state / "policy.toml").expanduser().absolute(), store_url)
@@ -66,7 +69,5 @@ def private(path: str, flags: int) -> int:
 
 def write_whole(file: Path, text: str) -> None:
     """Write a private file so that a reader, or a crash, never meets half of it."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    with open(draft, "w", encoding="utf-8", opener=private) as out:
-        out.write(text)
-    draft.replace(file)
+    with replacing(file) as out:
+        out.write(text.encode())

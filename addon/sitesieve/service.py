@@ -2,21 +2,26 @@
 
 import gc
 import logging
-import os
 import resource
 import socket
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+import uvloop
+
 from sitesieve import authority, ports
 from sitesieve.board import Board
 from sitesieve.console import login
+from sitesieve.engine import classifier
 from sitesieve.engine.engine import Engine
+from sitesieve.engine.records import Request
 from sitesieve.home import Home
 from sitesieve.proxy import tls_files, worker
 from sitesieve.supervisor import supervise
 from sitesieve_model.errors import InputError
+from sitesieve_model.page import read_page
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +41,18 @@ def serve(
     for_metrics = _side_socket(metrics, "--metrics", "8082")
     own_ports = [sock.getsockname()[1] for sock in (sockets[0], for_console, for_metrics) if sock]
 
-    board = Board(workers)
+    board, folder = Board(workers), tempfile.TemporaryDirectory(prefix="sitesieve-")
+    for_names = socket.create_server(
+        classifier_at := f"{folder.name}/classifier",
+        family=socket.AF_UNIX,
+        backlog=socket.SOMAXCONN,
+    )
     jobs: dict[str, Callable[[], None]] = {
-        f"worker {number + 1}": partial(worker.work, home, sock, own_ports, board, number)
-        for number, sock in enumerate(sockets)
+        f"worker {n + 1}": partial(worker.work, home, sock, own_ports, classifier_at, board, n)
+        for n, sock in enumerate(sockets)
     }
+    for n in range((workers + 1) // 2):
+        jobs[f"classifier {n + 1}"] = partial(_classifier, home, for_names, chores=n == 0)
     lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
     lines.append(f"  policy   {home.policy}")
     if for_console:
@@ -54,19 +66,27 @@ def serve(
     lines.append(f"  try      curl -x {ports.url_of(sockets[0])} -I http://example.com/")
     say("\n".join(lines))
     gc.freeze()  # or the collector would unshare the children's memory
-    supervise(jobs, daily=partial(_mind_authority, home))
+    with folder:
+        supervise(jobs, daily=partial(_mind_authority, home))
 
 
 def _check(home: Home) -> None:
     """Whatever would stop a worker stops the start instead."""
     engine = Engine(home, live=False)
     engine.link.store.close()
+    # Tables that load on first use: the children then share them, and no first visit waits.
+    engine.decide(Request("127.0.0.1", "example.com"))
+    engine.settings.model.judge(read_page(b"<title>Example</title>an example"), "example.com")
     tls_files.ensure_authority(home)
     authority.certificate(home)
     if engine.settings.policy.mode == "monitor":
         log.warning('the policy has mode = "monitor": nothing is blocked')
     for source in engine.settings.lists.missing:
         log.warning("%s is not in use until it has been downloaded", source)
+
+
+def _classifier(home: Home, sock: socket.socket, chores: bool) -> None:
+    uvloop.run(classifier.serve(Engine.resume(home), sock, chores=chores))
 
 
 def _console(home: Home, sock: socket.socket) -> None:
@@ -84,7 +104,6 @@ def _metrics(home: Home, board: Board, sock: socket.socket) -> None:
 def _prepare_process() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("sitesieve").setLevel(logging.INFO)
-    os.umask(0o077)
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # a tunnel takes two descriptors
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

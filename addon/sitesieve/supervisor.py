@@ -1,5 +1,6 @@
 """Running jobs in child processes: each is replaced if it dies, and none outlives its parent."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -27,7 +28,7 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
     next_daily = 0.0
     try:
         while True:
-            for name in jobs.keys() - running.keys():
+            for name in [name for name in jobs if name not in running]:
                 running[name] = multiprocessing.get_context("fork").Process(
                     target=_child, args=(jobs[name], lifeline), name=name
                 )
@@ -56,6 +57,7 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
 def _child(job: Callable[[], None], lifeline: tuple[int, int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.set_threshold(2000)
     os.close(lifeline[1])
     threading.Thread(target=_stop_with_parent, args=(lifeline[0],), daemon=True).start()
     try:

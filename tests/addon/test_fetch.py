@@ -6,9 +6,9 @@ import pytest
 from sitesieve.fetch.addresses import Scope, scope_of
 from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.inspector import Inspector
-from sitesieve.fetch.roots import tls_context
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.load import parse_policy
+from sitesieve.roots import tls_context
 from sitesieve.verdict import DAY, HOUR
 from sitesieve_model.model import Model
 from support.pages import CASINO, RECIPES

@@ -296,5 +296,5 @@ def test_commands(server, tmp_path):
     found = json.loads(lists("find", "https://sites.test/%61rcade?x", "--json").stdout)
     assert found["entry"] == "sites.test/arcade"
     assert lists("find", "no host").returncode == 2
-    (tmp_path / "policy.toml").write_text('[default]\nblock = ["gambeling"]\n')
-    assert 'did you mean "gambling"' in lists("show").stderr
+    (tmp_path / "policy.toml").write_text("[default]\n[[list]]\n")
+    assert 'did you mean "lists"' in lists("show").stderr

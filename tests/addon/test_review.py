@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from scipy.stats import binomtest, chisquare
 
 from sitesieve.review import decisions, export, spotcheck, trail
-from sitesieve.review.names import name_of
 from sitesieve.store import changes, demand, grants, reviews, tables
 from sitesieve.store.database import Store
 from sitesieve.verdict import DAY
 from sitesieve_model.errors import InputError
+from sitesieve_model.hosts import name_of
 from support.reviewing import dispute, labels, listed, visited
 
 

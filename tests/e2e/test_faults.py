@@ -177,16 +177,20 @@ def test_a_full_disk(new_proxy, web):
     # A limit of zero on file size fails every write, as a full disk does, and needs no root.
     full = new_proxy().start()
     assert full.status(f"https://{web.site(RECIPES)}/") == 200
-    worker = full.processes()[1]
-    if not hasattr(worker, "rlimit"):
+    if not hasattr(psutil, "RLIMIT_FSIZE"):
         pytest.skip("needs Linux's prlimit")
-    worker.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+
+    def limit(size):
+        for process in full.processes():
+            process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+    limit(0)
     casino, puzzling = web.site(CASINO), web.site(PUZZLING)
     assert [full.status(f"https://{site}/") for site in (casino, puzzling)] == [403, 200]
     time.sleep(1)
     assert stored(full, casino) is None
-    worker.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
-    eventually(lambda: stored(full, casino) == ("labelled", 1))
+    limit(psutil.RLIM_INFINITY)
+    eventually(lambda: stored(full, casino) and stored(full, puzzling))
     assert [entry["site"] for entry in full.records("review", "list")] == [puzzling]
     assert puzzling in eventually((full.state / "review.jsonl").read_text)
     assert [entry["action"] for entry in eventually(lambda: full.logged(casino))] == ["block"]

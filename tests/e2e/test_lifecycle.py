@@ -183,11 +183,34 @@ def test_workers_share_one_fetch_and_are_replaced_and_end_with_their_parent(new_
     for worker in workers:
         worker.kill()
     assert {proxy.status(f"https://{web.site(CASINO)}/") for _ in range(8)} == {403}
-    assert proxy.log.count("starting another") == 2
+    assert proxy.log.count("starting another") == len(workers) == 3
 
     workers = proxy.processes()[1:]
     parent.kill()
     eventually(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+
+
+def test_a_fetch_outlives_the_process_that_began_it(new_proxy, web):
+    proxy = new_proxy(policy="hold = 20\n" + BLOCK_GAMBLING).start()
+
+    async def fatal_the_first_time(_):
+        if len(web.fetches(site)) == 1:
+            proxy.processes()[-1].kill()
+            await asyncio.sleep(1)
+        return html(CASINO)
+
+    site = web.site(fatal_the_first_time)
+    assert "gambling" in proxy.curl(f"https://{site}/").body
+    eventually(lambda: "classifier 1 ended" in proxy.log)
+
+
+def test_a_stuck_classifier_lets_nothing_through(new_proxy, web):
+    proxy = new_proxy(policy="hold = 20\n" + BLOCK_GAMBLING).start()
+    (classifier := proxy.processes()[-1]).suspend()
+    try:
+        assert "gambling" in proxy.curl(f"https://{web.site(CASINO)}/").body
+    finally:
+        classifier.resume()
 
 
 def test_a_fleet_shares_fetches_reviews_and_grants(new_proxy, web, postgres):

@@ -101,7 +101,7 @@ def test_many_requests_on_one_http2_connection(proxy, web, decrypt, origin):
     before = proxy.megabytes()
     for _ in range(rounds):
         assert client.get("/100", 50) == 50 * size
-    assert proxy.megabytes() - before < (FLAT_MB if FULL else 10)
+    assert proxy.megabytes() - before < FLAT_MB
 
 
 @pytest.mark.parametrize(

@@ -25,12 +25,6 @@ POLICY = '[default]\nblock = ["gambling"]\nwarn = ["sports"]\ndecrypt = "all"\n'
 
 
 # Known faults. Each mark fails once its fault is mended.
-PRINTS_BAD_LINES = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="mitmdump prints a bad request line whole"
-)
-FOLLOWS_UMASK = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="ca/ and compiled-lists/ follow the umask"
-)
 
 
 def submit(proxy, site, name, **options):
@@ -40,7 +34,7 @@ def submit(proxy, site, name, **options):
     return proxy.status(f"https://{site}/.sitesieve/{name}", *data, **options)
 
 
-@pytest.mark.parametrize("kind", ["run", pytest.param("mitmdump", marks=PRINTS_BAD_LINES)])
+@pytest.mark.parametrize("kind", ["run", "mitmdump"])
 def test_a_secret_in_a_url_is_kept_nowhere(new_proxy, web, tmp_path, kind):
     sites = [web.site(page) for page in (pages.CASINO, pages.FOOTBALL, pages.PUZZLING)]
     proxy = new_proxy(kind, POLICY).start()
@@ -143,7 +137,6 @@ def exposed(state):
     return [str(path.relative_to(state)) for path in paths if path.stat().st_mode & 0o077]
 
 
-@FOLLOWS_UMASK
 def test_state_is_private_whichever_command_makes_it(tmp_path, web):
     (tmp_path / "list.txt").write_text("listed.test\n")
     (policy := tmp_path / "policy.toml").write_text(
@@ -170,7 +163,7 @@ def test_state_is_private_whichever_command_makes_it(tmp_path, web):
     assert found == {}
 
 
-@pytest.mark.parametrize("kind", ["run", pytest.param("mitmdump", marks=FOLLOWS_UMASK)])
+@pytest.mark.parametrize("kind", ["run", "mitmdump"])
 def test_a_proxys_state_is_private(new_proxy, web, kind):
     proxy, odd = new_proxy(kind), web.site(pages.PUZZLING)
     proxy.state.chmod(0o700)

@@ -1,10 +1,14 @@
 """Programs that some tests need. Where one is absent they skip, unless CI forbids it."""
 
+import contextlib
+import itertools
 import os
 import shutil
 import socket
 
 import pytest
+
+_ports = itertools.count(10_000 + os.getpid() % 70 * 300)
 
 
 def need(name, *folders):
@@ -20,6 +24,8 @@ def missing(reason):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range that the system gives to clients, one of which could take it meanwhile."""
+    while True:
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port

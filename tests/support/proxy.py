@@ -127,7 +127,7 @@ class Proxy:
 
     def processes(self):
         parent = psutil.Process(self.process.pid)
-        return [parent, *parent.children(recursive=True)]
+        return [parent, *sorted(parent.children(recursive=True), key=lambda child: child.pid)]
 
     def megabytes(self):
         return sum(process.memory_full_info().pss for process in self.processes()) / 1e6

@@ -1,5 +1,6 @@
 """The `sitesieve` command."""
 
+import gc
 import os
 import sys
 
@@ -40,8 +41,13 @@ for commands in (*_DAILY, train, evaluate, retrain, crawl, model, operate, squid
 def main() -> None:
     # Our arrays are small, and the threads of a parallel BLAS take longer to start than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading libraries makes many objects and no garbage. Long-lived children undo this.
+    gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (InputError, OSError) as error:
         output.warn(output.describe(error))
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter would go through them all once more to exit

@@ -1,6 +1,5 @@
 """sitesieve grant"""
 
-import getpass
 import re
 import time
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor
 from sitesieve_model.errors import InputError, did_you_mean
 
 _UNITS = {"seconds": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86_400}
@@ -50,9 +49,9 @@ def grant(
     with Store(home.database).write() as db:
         if site:
             new = grants.Grant(_name(site), now + _seconds(length), _address(client), user, group)
-            found = [grants.add(db, new, getpass.getuser())]
+            found = [grants.add(db, new, actor())]
         elif revoke is not None:
-            found = [grants.revoke(db, revoke, getpass.getuser())]
+            found = [grants.revoke(db, revoke, actor())]
         else:
             found = [held for held in grants.live(db, now) if not held.past_warning]
     for held in found:
@@ -79,10 +78,10 @@ def _seconds(text: str) -> float:
 def _name(text: str) -> str:
     from sitesieve_model import hosts
 
-    host = hosts.host_in(text)
+    host = hosts.name_of(text)
     if hosts.is_suffix(host) and "." in host:
         raise InputError(f'"{host}" is shared by many sites; name one of them')
-    return hosts.without_www(host)
+    return host
 
 
 def _address(text: str | None) -> str | None:

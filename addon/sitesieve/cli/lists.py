@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -26,13 +26,12 @@ def update(
     ] = False,
     state: State = None,
     policy: PolicyFile = None,
-    store: StoreUrl = None,
     json: Json = False,
 ) -> None:
     """Download and compile the lists. One that fails keeps its last good copy."""
     from sitesieve.lists.update import update
 
-    rules, folder = _settings(state, policy, store)
+    rules, folder = _settings(state, policy)
     reports = update(
         rules.lists,
         folder,
@@ -56,13 +55,11 @@ def update(
 
 
 @app.command()
-def show(
-    state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
-) -> None:
+def show(state: State = None, policy: PolicyFile = None, json: Json = False) -> None:
     """Show each list's format, age and entries by category, and what was skipped."""
     from sitesieve.lists.update import survey
 
-    rules, folder = _settings(state, policy, store)
+    rules, folder = _settings(state, policy)
     for report in survey(rules.lists, folder):
         if json:
             output.json_line(_record(report))
@@ -84,7 +81,6 @@ def find(
     target: Annotated[str, typer.Argument(metavar="HOST", help="A name, an address or a URL.")],
     state: State = None,
     policy: PolicyFile = None,
-    store: StoreUrl = None,
     json: Json = False,
 ) -> None:
     """Show the entries that cover a host or a URL."""
@@ -93,18 +89,11 @@ def find(
 
     from sitesieve.lists.index import Lists
     from sitesieve.policy.paths import canonical_path
-    from sitesieve_model.hosts import BadHost, normalise
+    from sitesieve_model.hosts import as_url, host_in
 
-    target = target.strip()
-    try:
-        host, path = normalise(target), "/"
-    except BadHost as error:
-        try:
-            url = urlsplit(target if "://" in target else f"//{target}")
-            host, path = normalise(url.hostname or ""), canonical_path(url.path or "/")
-        except ValueError:
-            raise error from None
-    rules, folder = _settings(state, policy, store)
+    host = host_in(target)
+    path = canonical_path(urlsplit(as_url(target)).path)
+    rules, folder = _settings(state, policy)
     lists = Lists.open(rules.lists, folder)
     for source in lists.missing:
         output.warn(f"{source}: not downloaded yet; run `sitesieve lists update`")
@@ -119,26 +108,12 @@ def find(
         output.say(f"{host}{path.rstrip('/')} is on no list.{others}")
 
 
-def _settings(
-    state: "Path | None", policy: "Path | None", store: str | None
-) -> tuple["Policy", "Path"]:
+def _settings(state: "Path | None", policy: "Path | None") -> tuple["Policy", "Path"]:
     from sitesieve.home import Home
-    from sitesieve.policy.load import PolicyError, load_policy
-    from sitesieve_model.errors import InputError
+    from sitesieve.policy.load import load_policy
 
-    home = Home.at(state, policy, store)
-    try:
-        rules = load_policy(home.policy)
-    except PolicyError as error:
-        # It may name a category of the administrator's own model, which is slow to find out.
-        from sitesieve.models import model_in_use
-        from sitesieve.store.database import Store
-
-        try:
-            categories = model_in_use(home, Store(home.database)).categories
-        except InputError:
-            raise error from None
-        rules = load_policy(home.policy, categories)
+    home = Home.at(state, policy)
+    rules = load_policy(home.policy, None)
     if not rules.lists:
         output.warn(f"{home.policy} names no lists; add a [[lists]] table with a source.")
     return rules, home.lists

@@ -1,5 +1,7 @@
-"""Options that many commands share."""
+"""Options that many commands share, and who gave the command."""
 
+import getpass
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -36,3 +38,11 @@ ModelDir = Annotated[
     typer.Option("--model", metavar="DIR", help="A model folder.", show_default="the one in use"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else.")]
+
+
+def actor() -> str:
+    """The name for the audit trail."""
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

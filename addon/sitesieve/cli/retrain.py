@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import model, output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
-from sitesieve.cli.review import _actor
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor
 
 if TYPE_CHECKING:
     from sitesieve.home import Home
@@ -35,7 +34,7 @@ def retrain(
     """Adapt the model to the reviewers' labels, and use the result if it is better."""
     from sitesieve.cli import retrain_output, retraining
 
-    report = retraining.retrain(*_open(state, policy, store), _actor(), dry_run=dry_run, out=out)
+    report = retraining.retrain(*_open(state, policy, store), actor(), dry_run=dry_run, out=out)
     if json:
         retrain_output.as_json(report)
     else:
@@ -97,7 +96,7 @@ def use(
     """Put a model in use, on every machine that shares the store."""
     from sitesieve import promotion
 
-    _announce(promotion.use(*_open(state, policy, store), choice, _actor(), note).id, json)
+    _announce(promotion.use(*_open(state, policy, store), choice, actor(), note).id, json)
 
 
 @model.app.command()
@@ -107,7 +106,7 @@ def rollback(
     """Return to the model that was in use before this one."""
     from sitesieve import promotion
 
-    _announce(promotion.rollback(*_open(state, policy, store), _actor()).id, json)
+    _announce(promotion.rollback(*_open(state, policy, store), actor()).id, json)
 
 
 def _open(state: Path | None, policy: Path | None, url: str | None) -> tuple["Home", "Store"]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor
 
 if TYPE_CHECKING:
     from sitesieve.home import Home
@@ -82,9 +82,8 @@ def show(
     """Show a site's evidence, disputes and review."""
     from sitesieve.cli import review_output
     from sitesieve.review.entries import entries
-    from sitesieve.review.names import name_of
     from sitesieve_model.errors import InputError
-    from sitesieve_model.hosts import site_of
+    from sitesieve_model.hosts import name_of, site_of
 
     name = name_of(site)
     with _open(state, policy, store)[1].read() as db:
@@ -113,10 +112,9 @@ def label(
     from sitesieve.models import model_in_use
     from sitesieve.review import decisions
     from sitesieve.review.entries import entries
-    from sitesieve.review.names import name_of
     from sitesieve.review.stakes import categories, category_of
     from sitesieve_model.errors import InputError
-    from sitesieve_model.hosts import is_suffix
+    from sitesieve_model.hosts import is_suffix, name_of
 
     home, opened = _open(state, policy, store)
     model = model_in_use(home, opened)
@@ -124,7 +122,7 @@ def label(
         raise InputError(f"{min(misplaced)} is a category; give the sites first, then one category")
     category = category_of(category, model)
     labels = dict.fromkeys(map(name_of, sites), category)
-    review_output.decided(decisions.label(opened, labels, _actor()), json)
+    review_output.decided(decisions.label(opened, labels, actor()), json)
     with opened.read() as db:
         for entry in entries(db, list(labels)):
             if entry.name != entry.site:
@@ -148,9 +146,9 @@ def dismiss(
     """Take sites off the queue and close their disputes, without a label."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve.review.names import name_of
+    from sitesieve_model.hosts import name_of
 
-    made = decisions.dismiss(_open(state, policy, store)[1], map(name_of, sites), _actor())
+    made = decisions.dismiss(_open(state, policy, store)[1], map(name_of, sites), actor())
     review_output.decided(made, json)
 
 
@@ -165,9 +163,9 @@ def unlabel(
     """Remove labels or dismissals, so that the lists and the model decide again."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve.review.names import name_of
+    from sitesieve_model.hosts import name_of
 
-    made = decisions.unlabel(_open(state, policy, store)[1], map(name_of, sites), _actor())
+    made = decisions.unlabel(_open(state, policy, store)[1], map(name_of, sites), actor())
     review_output.decided(made, json)
 
 
@@ -182,10 +180,10 @@ def undo(
     """Take back the last decision, or the last on one site. Repeat to go further back."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve.review.names import name_of
+    from sitesieve_model.hosts import name_of
 
     name = None if site is None else name_of(site)
-    review_output.decided(decisions.undo(_open(state, policy, store)[1], _actor(), name), json)
+    review_output.decided(decisions.undo(_open(state, policy, store)[1], actor(), name), json)
 
 
 @app.command("spot-check")
@@ -256,7 +254,7 @@ def audit(
     """Show who decided what, grants included, newest first."""
     from sitesieve.cli import review_output
     from sitesieve.review import trail
-    from sitesieve.review.names import name_of
+    from sitesieve_model.hosts import name_of
 
     name = None if site is None else name_of(site)
     with _open(state, policy, store)[1].read() as db:
@@ -273,13 +271,3 @@ def _open(state: Path | None, policy: Path | None, url: str | None) -> tuple["Ho
 
 def _most(limit: int | None, json: bool) -> int | None:
     return 50 if limit is None and not json else limit or None
-
-
-def _actor() -> str:
-    import getpass
-    import os
-
-    try:
-        return os.environ.get("SUDO_USER") or getpass.getuser()
-    except (OSError, KeyError):  # a container's user may have no name
-        return f"uid {os.getuid()}"

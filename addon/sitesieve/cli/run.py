@@ -57,6 +57,7 @@ def ca(
     ensure_authority(home := Home.at(state))
     if out:
         out.write_bytes(authority.certificate_pem(home))
+        out.chmod(0o644)
     else:
         print(authority.certificate_pem(home).decode(), end="")
     if warning := authority.expiry_warning(home):

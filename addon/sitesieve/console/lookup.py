@@ -8,8 +8,8 @@ from sitesieve.console.reviewing import choices
 from sitesieve.engine import explain
 from sitesieve.review import trail
 from sitesieve.review.entries import entries
-from sitesieve.review.names import name_of
 from sitesieve_model.errors import InputError
+from sitesieve_model.hosts import name_of
 
 pages = Blueprint("lookup", __name__)
 _HISTORY = 10

@@ -11,12 +11,12 @@ from sitesieve.console.guard import own_page
 from sitesieve.console.paging import whole_number
 from sitesieve.review import decisions, queue, spotcheck, trail
 from sitesieve.review.entries import entries
-from sitesieve.review.names import name_of
 from sitesieve.review.queue import Pile, Selection
 from sitesieve.review.stakes import categories, category_of
 from sitesieve.store import audit
 from sitesieve.store.database import Db
 from sitesieve_model.errors import InputError
+from sitesieve_model.hosts import name_of
 
 pages = Blueprint("reviewing", __name__)
 PAGE_SIZE = 25

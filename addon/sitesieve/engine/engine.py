@@ -10,6 +10,7 @@ from functools import partial
 from sitesieve.engine import precedence, safesearch
 from sitesieve.engine.cache import VerdictCache
 from sitesieve.engine.journal import Journal
+from sitesieve.engine.learner import Learner
 from sitesieve.engine.names import names_of
 from sitesieve.engine.overrides import News, Overrides, read_news
 from sitesieve.engine.records import Decision, Facts, Request
@@ -25,6 +26,7 @@ from sitesieve.policy.rules import Action, Rules
 from sitesieve.store import changes, verdicts
 from sitesieve.store.database import Db, Store, StoreError
 from sitesieve.verdict import Evidence, State, Verdict
+from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import site_of
 from sitesieve_model.services import service_of
 
@@ -51,7 +53,18 @@ class Engine:
             self.secret = str(changes.setting(db, changes.SECRET)).encode()
             self._take(self._news(db))
         self.journal = Journal(home, self.link, self.secret) if live else None
-        self.scout = Scout(lambda: self.settings, self.cache, self.link, self.journal)
+        self.learner = Learner(lambda: self.settings, self.cache, self.link, self.journal)
+        self.scout = Scout(lambda: self.settings, self.cache, self.learner.learn)
+
+    @classmethod
+    def resume(cls, home: Home) -> "Engine":
+        """A live engine in a running proxy, whose policy may have been spoilt since its start."""
+        try:
+            return cls(home, live=True)
+        except InputError:
+            if not home.last_good_policy.exists():
+                raise
+            return cls(home, live=True, text=read_text(home.last_good_policy))
 
     async def judge(self, request: Request, now: float | None = None) -> Decision:
         """Decide, fetching what is needed. It never raises: a fault blocks the request."""

@@ -1,7 +1,6 @@
 """A decision, told step by step."""
 
 import datetime
-from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -16,11 +15,9 @@ from sitesieve_model.errors import InputError
 
 def request_for(url: str, client: str = "127.0.0.1", user: str | None = None) -> Request:
     """The request that a browser would make for a URL. A bare name means HTTPS."""
-    url, client = url.strip(), hosts.address(client)
-    with suppress(hosts.BadHost):
-        return Request(client, hosts.normalise(url), 443, (), "/", user)
+    client = hosts.address(client)
     try:
-        parts = urlsplit(url if "://" in url else f"https://{url}")
+        parts = urlsplit(hosts.as_url(url))
         if parts.scheme not in ("http", "https"):
             raise ValueError
         port = parts.port or (443 if parts.scheme == "https" else 80)

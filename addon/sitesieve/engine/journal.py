@@ -24,6 +24,7 @@ from sitesieve.policy.schema import Log
 from sitesieve.store import changes, demand, verdicts
 from sitesieve.store.database import Db, StoreError
 from sitesieve.verdict import HOUR, Evidence, State, Verdict
+from sitesieve_model.hosts import site_of
 
 _MOST_WAITING = 100_000
 _MOST_LINES = 20_000
@@ -66,11 +67,17 @@ class Journal:
         if keeping.keep_days and len(self._lines) < _MOST_LINES:
             self._lines.append(_line(now, request, decision, keeping.anonymise))
 
-    async def claim(self, name: str) -> bool:
-        """Take on a fetch, unless another worker or machine is at it. Raises StoreError."""
-        return await self._link.write.promptly(
-            lambda db: verdicts.claim(db, name, self._owner, time.time())
-        )
+    async def claim(self, name: str) -> list[Verdict] | None:
+        """Take on a fetch; None if another is at it. Raises StoreError.
+
+        Gives the site's verdicts as they now are, since the last owner may just have finished.
+        """
+
+        def take(db: Db) -> list[Verdict] | None:
+            taken = verdicts.claim(db, name, self._owner, time.time())
+            return list(verdicts.of_site(db, site_of(name)).values()) if taken else None
+
+        return await self._link.write.promptly(take)
 
     async def save(self, verdict: Verdict, why: Evidence | None = None) -> None:
         """Store a verdict, and give up the claim on its fetch."""
@@ -106,13 +113,13 @@ class Journal:
             await asyncio.to_thread(self._write, file, lines)
         self._lines = (lines + self._lines)[:_MOST_LINES]
 
-    async def flush_store(self, fetching: Collection[str]) -> None:
-        """`fetching` names the fetches under way: their claims are renewed, their counts kept."""
+    async def flush_store(self, fetching: Collection[str], awaited: Collection[str]) -> None:
+        """Claims on what we are `fetching` are renewed. Counts wait for an `awaited` verdict."""
         tally, unsaved, names = self._tally, dict(self._unsaved), list(fetching)
         if not (tally.traffic or tally.requests or unsaved or names or self._link.write.fault):
             return
         self._tally = demand.Tally()
-        for name in tally.requests.keys() & names:
+        for name in tally.requests.keys() & awaited:
             self._tally.requests[name] = tally.requests.pop(name)
         try:
             await self._link.write.patiently(

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 class Reloader:
     """Polls, which sees every way of saving: in place, by rename, through a link, over NFS."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, quiet: bool) -> None:
+        self._log = logging.getLogger(f"{__name__}.quiet") if quiet else log
+        self._log.disabled = quiet
+        self._settled: Stamp | None = None
         self.faults: list[str] = []
         self._engine = engine
         self._model_id = engine.overrides.model_id
@@ -44,6 +47,14 @@ class Reloader:
             self._loaded, self._model_id = self._seen, engine.overrides.model_id
             self._adopt(*await asyncio.to_thread(self._load))
             self._tried_at = time.monotonic()
+        self._settled = self._loaded
+
+    async def caught_up(self) -> None:
+        """Wait, though not for long, until the files as they now are have been tried."""
+        for _ in range(50):
+            if self._engine.settings.stamp(self._engine.home) == self._settled:
+                return
+            await asyncio.sleep(0.02)
 
     def _is_current(self) -> bool:
         """The file may have been saved while the engine was starting."""
@@ -74,14 +85,14 @@ class Reloader:
         engine, old = self._engine, self._engine.settings
         for fault in faults:
             if fault not in self.faults:
-                log.warning("%s", fault)
+                self._log.warning("%s", fault)
         if settings:
             engine.settings = settings
             engine.on_change(None)
             if settings.model.id != old.model.id:
-                log.info("now using model %s", settings.model.id)
+                self._log.info("now using model %s", settings.model.id)
             if settings.text != old.text or not faults:
-                log.info("policy reloaded")
+                self._log.info("policy reloaded")
                 self._keep_copy(settings)
         self.faults = faults
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.inspector import Inspector
-from sitesieve.fetch.roots import tls_context
 from sitesieve.fetch.routes import Routes
 from sitesieve.home import Home
 from sitesieve.lists.index import Lists
@@ -15,6 +14,7 @@ from sitesieve.policy.check import doubts
 from sitesieve.policy.load import PolicyError, load_users, parse_policy
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
+from sitesieve.roots import tls_context
 from sitesieve.verdict import Verdict, gated
 from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model

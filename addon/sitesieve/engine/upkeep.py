@@ -15,24 +15,29 @@ from sitesieve.lists import update
 from sitesieve.store import demand
 from sitesieve.store.database import StoreError
 
+REVIEW_LOG_BYTES = 50_000_000
+
 log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, engine: Engine, *, chores: bool = True) -> None:
-        """Of several workers, one does the `chores`: pruning, and downloading lists."""
+    def __init__(self, engine: Engine, *, chores: bool = True, quiet: bool = False) -> None:
+        """Of several processes, one does the `chores`: pruning, and downloading lists.
+
+        A `quiet` one leaves it to others to report reloads.
+        """
         assert engine.journal
         self._engine, self._journal = engine, engine.journal
-        self._reloader = Reloader(engine)
+        self.reloader = Reloader(engine, quiet)
         self._stopping = threading.Event()
         self._in_force: list[tuple[int, ...]] = []
         # Separate loops, so that a stuck store does not hold up a policy, nor the reverse.
         jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
-            (0.2, self._reloader.check),
+            (0.2, self.reloader.check),
             (0.25, lambda: engine.catch_up(patiently=True)),
             (0.5, self._watch_clock),
             (0.5, self._journal.flush_log),
-            (0.5, lambda: self._journal.flush_store(engine.scout.fetching)),
+            (0.5, lambda: self._journal.flush_store(engine.learner.fetching, engine.scout.flights)),
         ]
         if chores:
             jobs += [(60, self._prune), (60, self._refresh_lists)]
@@ -49,7 +54,7 @@ class Upkeep:
     def status(self, connections: int) -> Status:
         engine = self._engine
         faults = {
-            "settings": "; ".join(self._reloader.faults),
+            "settings": "; ".join(self.reloader.faults),
             "store": engine.link.read.fault or engine.link.write.fault,
             "log": self._journal.log_fault,
         }
@@ -58,7 +63,7 @@ class Upkeep:
             model_id=engine.settings.model.id,
             requests=dict(self._journal.actions),
             fetches=dict(engine.scout.outcomes),
-            fetching=len(engine.scout.fetching),
+            fetching=len(engine.scout.flights),
             connections=connections,
             faults={part: fault for part, fault in faults.items() if fault},
         )
@@ -77,6 +82,9 @@ class Upkeep:
         await asyncio.to_thread(
             accesslog.expire, engine.home.logs, kept.keep_days, now, kept.max_megabytes
         )
+        with suppress(OSError):
+            if (file := engine.home.review_log).stat().st_size > REVIEW_LOG_BYTES:
+                file.replace(file.with_name(f"{file.name}.1"))
         with suppress(StoreError):
             while await engine.link.write.patiently(lambda db: demand.prune(db, now)):
                 await asyncio.sleep(0.2)

@@ -1,12 +1,12 @@
 """Fetching a list. Messages are our own, since a library's may quote the URL and its token."""
 
-import ssl
 from dataclasses import dataclass
 from http.client import responses
+from pathlib import Path
 
 import aiohttp
-import certifi
 
+from sitesieve.roots import tls_context
 from sitesieve_model.errors import InputError
 
 MAX_BYTES = 256 * 2**20
@@ -29,13 +29,10 @@ async def download(
     url: str, etag: str | None, upstream: str | None, ca_file: str | None
 ) -> Download | None:
     """The list at `url`, or None if it is still the one that `etag` names."""
-    tls = ssl.create_default_context(cafile=certifi.where())
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the same roots and rules as for front pages
-    if ca_file:
-        try:
-            tls.load_verify_locations(ca_file)
-        except OSError:
-            raise DownloadFailed(f"{ca_file} holds no PEM certificate that can be read") from None
+    try:
+        tls = tls_context(Path(ca_file) if ca_file else None)
+    except (InputError, OSError):
+        raise DownloadFailed(f"{ca_file} holds no PEM certificate that can be read") from None
     headers = {"User-Agent": "sitesieve", "Accept-Encoding": "gzip"}
     if etag:
         headers["If-None-Match"] = etag

@@ -66,7 +66,7 @@ class Lists:
         A name with tenants somewhere below it, such as amazonaws.com, stands for itself alone.
         A name on several lists comes once for each.
         """
-        wanted, landlords = frozenset(categories), _above_suffixes()
+        wanted, landlords = frozenset(categories), above_suffixes()
         for table, _ in self._tables:
             for name, wide in table.names(wanted):
                 yield name, wide and name not in landlords
@@ -113,7 +113,7 @@ def _version(slot: Slot) -> tuple[str | None, tuple[int, int] | None]:
     return origin, (stat.st_ino, stat.st_mtime_ns)
 
 
-def _above_suffixes() -> set[str]:
+def above_suffixes() -> set[str]:
     rules = Path(PSLFILE).read_text(encoding="utf-8").splitlines()
     suffixes = (rule.split()[0].lstrip("*.!") for rule in rules if rule.strip() and rule[0] != "/")
     return {name for suffix in suffixes for name in parents(normalise(suffix))}

@@ -45,7 +45,7 @@ def parse_pattern(text: str) -> Pattern:
         return Pattern(parse_range(text))
     if re.search(r"[\s,]", text):
         raise ValueError(f'"{text}" has a space or a comma; give each site its own quotes')
-    url = urlsplit(text if "://" in text else f"//{text}")
+    url = urlsplit(hosts.as_url(text))
     if url.query:
         raise ValueError('a rule cannot match a query; remove the "?" and what follows it')
     if url.port not in (None, 80, 443):

@@ -14,6 +14,7 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from sitesieve.engine.records import Request
 from sitesieve.proxy import layers, replies, tls_files
+from sitesieve.proxy.dispatch import Hooks
 from sitesieve.proxy.doorman import Doorman, Handling, named
 from sitesieve.proxy.flows import Flows, answer, ascii_host
 from sitesieve.proxy.hello import server_names
@@ -44,6 +45,8 @@ class Filter:
 
     def __init__(self, doorman: Doorman) -> None:
         self.sessions: dict[str, Session] = {}
+        self.hooks: Hooks | None = None
+        """Set where no other addon needs mitmproxy to dispatch them."""
         self._doorman, self._engine, self._flows = doorman, doorman.engine, Flows(doorman)
         self._roots_for: object = None
 
@@ -66,7 +69,7 @@ class Filter:
         self.sessions[data.client_conn.id].credentials = data.username, data.password
 
     def next_layer(self, choice: layer.NextLayer) -> None:
-        choice.layer = layers.next_layer(choice.context, choice.data_client())
+        choice.layer = layers.next_layer(choice.context, choice.data_client(), self.hooks)
         session = self.sessions.get(choice.context.client.id)
         if session and isinstance(choice.layer, layers.Http):
             session.speaks(choice.layer)

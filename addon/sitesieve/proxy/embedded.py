@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 from mitmproxy import master, options
 from mitmproxy.addons import disable_h2c, proxyserver, tlsconfig
 from mitmproxy.proxy.layers import modes
-from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from sitesieve.engine.records import Request
 from sitesieve.proxy.addon import Filter
+from sitesieve.proxy.dispatch import Batching, Handler, Hooks
 from sitesieve.proxy.doorman import Doorman
 from sitesieve.proxy.pump import Socket
 from sitesieve.proxy.sessions import Session
@@ -24,7 +24,8 @@ class Embedded:
         self._filter, self._server = Filter(doorman), proxyserver.Proxyserver()
         self._master = master.Master(options.Options(confdir=str(self._engine.home.authority)))
         tls = tlsconfig.TlsConfig()
-        self._master.addons.add(self._server, self._filter, disable_h2c.DisableH2C(), tls)
+        self._master.addons.add(self._server, tls)
+        self._hooks = self._filter.hooks = Hooks([self._filter, disable_h2c.DisableH2C(), tls])
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
         self.serving: set[asyncio.Task[None]] = set()
@@ -48,16 +49,14 @@ class Embedded:
             return sock.close()
         if not transport.get_extra_info("peername"):  # it has gone already
             return transport.close()
-        writer = asyncio.StreamWriter(transport, protocol, reader, loop)
+        writer = Batching(transport, protocol, reader, loop)
 
         settings = self._engine.settings
         upstream = None if tunnel else settings.inspector.upstream
         mode = "regular"
         if upstream:
             mode = f"upstream:http://{urlsplit(upstream).netloc.rpartition('@')[2]}"
-        handler = ProxyConnectionHandler(
-            self._master, reader, writer, self._master.options, ProxyMode.parse(mode)
-        )
+        handler = Handler(self._master, self._hooks, reader, writer, ProxyMode.parse(mode))
         handler.timeout_watchdog.timeout = settings.policy.network.idle_timeout
         context = handler.layer.context
         if tunnel:

@@ -11,6 +11,7 @@ from mitmproxy.proxy.layers.http._events import RequestData, RequestHeaders, Res
 from mitmproxy.proxy.layers.http._http2 import Http2Connection
 from mitmproxy.proxy.mode_specs import UpstreamMode
 
+from sitesieve.proxy.dispatch import Hooks
 from sitesieve.proxy.forms import MAX_FORM_BYTES
 from sitesieve.proxy.pacing import NO_STREAM, Paced
 
@@ -18,21 +19,27 @@ TO_PROXY = "x-sitesieve-to-proxy"
 """A header that marks a request for the proxy's own pages."""
 
 
-def next_layer(context: Context, sent: bytes) -> layer.Layer | None:
+def next_layer(context: Context, sent: bytes, hooks: Hooks | None) -> layer.Layer | None:
     """TLS or HTTP, and never raw bytes or DNS, which no hook would judge. None to wait for more."""
     if context.server.address is None:
         upstream = isinstance(context.client.proxy_mode, UpstreamMode)
-        return Http(context, http.HTTPMode.upstream if upstream else http.HTTPMode.regular)
+        return Http(context, http.HTTPMode.upstream if upstream else http.HTTPMode.regular, hooks)
     if len(sent) < 3:
         return None
     if starts_like_tls_record(sent) and not context.client.tls:
         tls = layers.ServerTLSLayer(context)
         tls.child_layer = layers.ClientTLSLayer(context)
         return tls
-    return Http(context, http.HTTPMode.transparent)
+    return Http(context, http.HTTPMode.transparent, hooks)
 
 
 class _Stream(http.HttpStream):
+    hooks: Hooks | None
+
+    def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        steps: layer.CommandGenerator[None] = super()._handle_event(event)
+        return self.hooks.inline(steps) if self.hooks else steps
+
     def state_wait_for_request_headers(self, event: RequestHeaders) -> layer.CommandGenerator[None]:
         # mitmproxy goes on to fill in the host, after which a hook cannot tell.
         if self.mode is not http.HTTPMode.transparent and not event.request.host:
@@ -48,8 +55,9 @@ class _Stream(http.HttpStream):
 
 
 class Http(http.HttpLayer):
-    def __init__(self, context: Context, mode: http.HTTPMode) -> None:
+    def __init__(self, context: Context, mode: http.HTTPMode, hooks: Hooks | None) -> None:
         super().__init__(context, mode)
+        self._hooks = hooks
         self._paced: dict[Connection, Paced] = {}
 
     def is_backed_up(self, server: Connection) -> bool:
@@ -62,8 +70,9 @@ class Http(http.HttpLayer):
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         self._forget_closed_servers()
-        self.streams[stream_id] = _Stream(self.context.fork(), stream_id)
-        yield from self.event_to_child(self.streams[stream_id], events.Start())
+        stream = self.streams[stream_id] = _Stream(self.context.fork(), stream_id)
+        stream.hooks = self._hooks
+        yield from self.event_to_child(stream, events.Start())
 
     def register_connection(
         self, command: http.RegisterHttpConnection

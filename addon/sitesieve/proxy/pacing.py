@@ -13,6 +13,8 @@ from h2.settings import SettingCodes
 from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 
 WINDOW = 2 << 20
+# Each read passes through every layer, at much the same cost whatever its size.
+_READ = 256 << 10
 NO_STREAM = 0
 """Data for this stream is dropped, but makes its connection send the frames that wait."""
 
@@ -51,14 +53,14 @@ class Paced:
         return layer.our_stream_id.get(stream, -1) if isinstance(layer, Http2Client) else stream
 
 
-class HeldReader:
-    """The socket of an HTTP/1 origin, which has no window: it is left unread instead."""
+class OriginReader:
+    """An origin's socket. HTTP/1 has no window, so there it is left unread instead."""
 
     def __init__(self, reader: asyncio.StreamReader, is_backed_up: Callable[[], bool]) -> None:
         self._reader, self._is_backed_up = reader, is_backed_up
 
-    async def read(self, size: int) -> bytes:
+    async def read(self, _: int) -> bytes:
         pause = 0.001
         while self._is_backed_up():
             await asyncio.sleep(pause := min(pause * 2, 0.25))
-        return await self._reader.read(size)
+        return await self._reader.read(_READ)

@@ -11,7 +11,7 @@ from sitesieve.engine.records import Decision, Request
 from sitesieve.fetch.routes import Address
 from sitesieve.proxy.layers import Http
 from sitesieve.proxy.login import Credentials
-from sitesieve.proxy.pacing import HeldReader
+from sitesieve.proxy.pacing import OriginReader
 from sitesieve.proxy.watchlist import Watch
 
 _ORIGIN_CONNECTIONS = 32
@@ -55,9 +55,9 @@ class Session:
             handler.max_conns.default_factory = lambda: asyncio.Semaphore(_ORIGIN_CONNECTIONS)
 
     def pace(self, server: Connection) -> None:
-        if self.connection.alpn == b"h2" and (http := self.http) and (handler := self._handler()):
+        if (http := self.http) and (handler := self._handler()):
             io = handler.transports[server]
-            io.reader = HeldReader(io.reader, lambda: http.is_backed_up(server))
+            io.reader = OriginReader(io.reader, lambda: http.is_backed_up(server))
 
     def _handler(self) -> Any:
         return ctx.master.addons.get("proxyserver").connections.get(self.connection.id)

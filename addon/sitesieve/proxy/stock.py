@@ -28,6 +28,11 @@ _MODES = ("regular", "upstream", "socks5", "transparent")
 log = logging.getLogger(__name__)
 
 
+def hush() -> None:
+    """mitmproxy logs each connection, and a malformed request line whole, with its query."""
+    logging.getLogger("mitmproxy.proxy.server").setLevel(logging.ERROR)
+
+
 class Stock:
     name = "sitesieve-setup"
 
@@ -79,6 +84,7 @@ class Stock:
         ctx.master.shutdown()
 
     def _start(self) -> None:
+        hush()
         options = ctx.options
         modes = [ProxyMode.parse(spec) for spec in options.mode]
         for mode in modes:

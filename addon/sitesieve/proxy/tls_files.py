@@ -7,7 +7,7 @@ from filelock import FileLock
 from mitmproxy.certs import CertStore
 from mitmproxy.options import CONF_BASENAME, KEY_SIZE
 
-from sitesieve.fetch import roots
+from sitesieve import roots
 from sitesieve.home import Home, write_whole
 
 

@@ -2,52 +2,55 @@
 
 import asyncio
 import gc
-import logging
 import signal
 import socket
+import sys
 from collections.abc import Collection, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import uvloop
 
 from sitesieve.board import Board
+from sitesieve.engine import classifier
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.upkeep import Upkeep
 from sitesieve.home import Home
-from sitesieve.policy.load import read_text
+from sitesieve.proxy import stock
 from sitesieve.proxy.doorman import Doorman
 from sitesieve.proxy.embedded import Embedded
 from sitesieve.proxy.listener import Listener
 from sitesieve.proxy.pump import Scratch
 from sitesieve.proxy.relay import Yard
-from sitesieve_model.errors import InputError
 
 
 def work(
-    home: Home, sock: socket.socket, own_ports: Collection[int], board: Board, number: int
+    home: Home,
+    sock: socket.socket,
+    own_ports: Collection[int],
+    classifier_at: str,
+    board: Board,
+    number: int,
 ) -> None:
     """Serve until SIGTERM. Workers are numbered from 0."""
-    # mitmproxy warns of every client that does not trust our CA.
-    logging.getLogger("mitmproxy").setLevel(logging.ERROR)
-    uvloop.run(_serve(Doorman(_engine(home), own_ports), sock, board, number))
+    stock.hush()
+    # How long traffic may have to wait for a thread that is writing logs or counts.
+    sys.setswitchinterval(0.0005)
+    engine = Engine.resume(home)
+    engine.scout.learn = partial(classifier.ask, engine, classifier_at)
+    uvloop.run(_serve(Doorman(engine, own_ports), sock, classifier_at, board, number))
 
 
-def _engine(home: Home) -> Engine:
-    try:
-        return Engine(home, live=True)
-    except InputError:  # the policy was good at the start, so it has been spoilt since
-        if not home.last_good_policy.exists():
-            raise
-        return Engine(home, live=True, text=read_text(home.last_good_policy))
-
-
-async def _serve(doorman: Doorman, sock: socket.socket, board: Board, number: int) -> None:
+async def _serve(
+    doorman: Doorman, sock: socket.socket, classifier_at: str, board: Board, number: int
+) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.set_task_factory(_eager_task)
     loop.add_signal_handler(signal.SIGTERM, stop.set)
-    upkeep, embedded = Upkeep(doorman.engine, chores=number == 0), Embedded(doorman)
+    upkeep, embedded = Upkeep(doorman.engine, chores=False), Embedded(doorman)
     yard = Yard(loop, doorman, Scratch(), set(), embedded.take)
+    await classifier.ready(classifier_at)
     listener = Listener(sock, yard)
     gc.freeze()
     while not stop.is_set():

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from sitesieve.review.names import name_of
 from sitesieve.store.database import Db
 from sitesieve.store.tables import UNLABELLED_SITE, disputes, reviews, verdicts
 from sitesieve.verdict import State
-from sitesieve_model.hosts import BadHost
+from sitesieve_model.hosts import BadHost, name_of
 
 if TYPE_CHECKING:  # it brings the model and the policy, which most commands do without
     from sitesieve.review.stakes import Stakes

@@ -3,12 +3,17 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 
 from sitesieve_model.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 SCHEMA = "0001"
 _MIGRATION_LOCK = 0x51E5E
@@ -110,25 +115,31 @@ class Store:
                 raise StoreError(f"{self.name} is from a newer sitesieve; upgrade") from None
 
 
-def insert(db: Db, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+type Insert = sqlite.Insert | postgresql.Insert
+
+
+def insert(db: Db, table: sa.Table) -> Insert:
     """An INSERT that can take ON CONFLICT, which both databases spell alike."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return insert_for(db.dialect.name, table)
+
+
+def insert_for(dialect: str, table: sa.Table) -> Insert:
+    if dialect == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql  # slow to load
+
+    return postgresql.insert(table)
 
 
 def upsert(db: Db, table: sa.Table, rows: list[dict[str, object]]) -> None:
     """Insert rows, or overwrite the given columns of those that exist."""
     if rows:
-        db.execute(_upsert_statement(db, table, tuple(rows[0])), rows)
+        db.execute(_upsert(db.dialect.name, table, tuple(rows[0])), rows)
 
 
-_statements: dict[object, sa.Insert] = {}
-
-
-def _upsert_statement(db: Db, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
-    # Building a statement costs more than running it.
-    if (key := (db.dialect.name, table, columns)) not in _statements:
-        new = insert(db, table)
-        _statements[key] = new.on_conflict_do_update(
-            index_elements=table.primary_key, set_={c: new.excluded[c] for c in columns}
-        )
-    return _statements[key]
+@cache  # building a statement costs more than running it
+def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> Insert:
+    new = insert_for(dialect, table)
+    return new.on_conflict_do_update(
+        index_elements=table.primary_key, set_={name: new.excluded[name] for name in columns}
+    )

@@ -4,11 +4,12 @@ import dataclasses
 import json
 import zlib
 from collections.abc import Collection
+from functools import cache
 
 import sqlalchemy as sa
 
 from sitesieve.store import changes
-from sitesieve.store.database import Db, insert, upsert
+from sitesieve.store.database import Db, insert_for, upsert
 from sitesieve.store.tables import claims, evidence, verdicts
 from sitesieve.verdict import Evidence, State, Verdict
 from sitesieve_model.hosts import site_of
@@ -80,17 +81,21 @@ def _pack(page: Page) -> bytes:
 
 def claim(db: Db, name: str, owner: str, now: float) -> bool:
     """Take on the fetch of `name`, unless somebody else is at it."""
-    lease = {"owner": owner, "until": now + CLAIM_SECONDS}
-    taking = (
-        insert(db, claims)
-        .values(name=name, **lease)
-        .on_conflict_do_update(
-            index_elements=[claims.c.name],
-            set_=lease,
-            where=(claims.c.until < now) | (claims.c.owner == owner),
-        )
+    taken = db.scalar(
+        _claim(db.dialect.name),
+        {"name": name, "owner": owner, "until": now + CLAIM_SECONDS, "now": now},
     )
-    return db.scalar(taking.returning(claims.c.name)) is not None
+    return taken is not None
+
+
+@cache
+def _claim(dialect: str) -> sa.Executable:
+    new = insert_for(dialect, claims)
+    return new.on_conflict_do_update(
+        index_elements=[claims.c.name],
+        set_={"owner": new.excluded.owner, "until": new.excluded.until},
+        where=(claims.c.until < sa.bindparam("now")) | (claims.c.owner == new.excluded.owner),
+    ).returning(claims.c.name)
 
 
 def renew(db: Db, names: Collection[str], owner: str, now: float) -> None:
