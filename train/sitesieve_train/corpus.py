@@ -11,7 +11,7 @@ from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import InputError, did_you_mean
 from sitesieve_model.hosts import is_suffix, normalise, site_of
 from sitesieve_model.page import MAX_BYTES, Page, read_page
-from sitesieve_model.terms import fold
+from sitesieve_model.terms import MAX_TEXT, fold
 from sitesieve_train.progress import Progress, silent
 from sitesieve_train.rows import CONTENT, BadRow, Row, read_rows
 
@@ -156,6 +156,8 @@ def _example(row: Row, folder: Path) -> Example:
     else:
         title, keywords, description, text = (_text(row, key) for key in CONTENT[:4])
         page = Page(title, keywords, description, text)
+    # The rest is never read, and on a large corpus it would fill the memory.
+    page = replace(page, text=page.text[:MAX_TEXT])
     host = _host(_text(row, "host"))
     return Example(page, category, host, _text(row, "source"), _text(row, "also"))
 
