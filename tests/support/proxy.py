@@ -153,10 +153,10 @@ class Proxy:
     def records(self, *args):
         return json_lines(self.cli(*args, "--json").stdout)
 
-    def logged(self, host):
+    def logged(self, host=None):
         files = sorted((self.state / "logs").glob("access-*.jsonl"))
         entries = [entry for file in files for entry in json_lines(file.read_text())]
-        return [entry for entry in entries if entry["host"] == host]
+        return [entry for entry in entries if host in (None, entry["host"])]
 
     def curl_command(self, url, *args, client="127.0.0.1", scheme="http"):
         return [

@@ -43,7 +43,9 @@ async def fetch_page(web: Downloader, url: URL, deadline: float, hops: int = MAX
     if page.refresh:
         with suppress(FetchError):
             if (target := _join(found.url, page.refresh)) != found.url:
-                return await fetch_page(web, target, deadline, hops - 1)
+                onward = await fetch_page(web, target, deadline, hops - 1)
+                if onward.status == 200 or not page.text:
+                    return onward
     for source in page.frames[:MAX_FRAMES]:
         with suppress(FetchError):
             frame = await fetch_page(web, _join(found.url, source), deadline, hops - 1)

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from urllib.parse import urlsplit
 
-from mitmproxy import master, options
+from mitmproxy import http, master, options
 from mitmproxy.addons import disable_h2c, proxyserver, tlsconfig
 from mitmproxy.proxy.layers import modes
 from mitmproxy.proxy.mode_specs import ProxyMode
@@ -28,6 +28,8 @@ class Embedded:
         self._hooks = self._filter.hooks = Hooks([self._filter, disable_h2c.DisableH2C(), tls])
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
+        # A check of field types that mitmproxy itself leaves out under `python -O`.
+        http.MessageData.__post_init__ = lambda self: None  # type: ignore[method-assign]
         self.serving: set[asyncio.Task[None]] = set()
 
     def take(self, client: Socket, read: bytes, tunnel: Request | None) -> None:

@@ -56,7 +56,7 @@ class Flows:
     async def begin(self, session: Session, flow: http.HTTPFlow) -> None:
         """Let a request go on, or raise Refused."""
         sent = flow.request
-        if TO_PROXY in sent.headers:
+        if sent in TO_PROXY:
             host, path = named([ascii_host(sent.host)])[0], without_query(sent.path)
             raise Refused(own_pages.serve(self._engine.home, host, sent.port, path))
         request = await self._request(session, flow)

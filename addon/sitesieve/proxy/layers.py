@@ -1,8 +1,10 @@
 """Which protocol layers a connection gets, and how ours differ from mitmproxy's."""
 
 from collections.abc import Iterator
+from weakref import WeakSet
 
 from mitmproxy.connection import Connection, Server
+from mitmproxy.http import Request
 from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy import events, layer, layers
 from mitmproxy.proxy.context import Context
@@ -15,8 +17,8 @@ from sitesieve.proxy.dispatch import Hooks
 from sitesieve.proxy.forms import MAX_FORM_BYTES
 from sitesieve.proxy.pacing import NO_STREAM, Paced
 
-TO_PROXY = "x-sitesieve-to-proxy"
-"""A header that marks a request for the proxy's own pages."""
+TO_PROXY: WeakSet[Request] = WeakSet()
+"""The requests that are for the proxy's own pages."""
 
 
 def next_layer(context: Context, sent: bytes, hooks: Hooks | None) -> layer.Layer | None:
@@ -43,9 +45,7 @@ class _Stream(http.HttpStream):
     def state_wait_for_request_headers(self, event: RequestHeaders) -> layer.CommandGenerator[None]:
         # mitmproxy goes on to fill in the host, after which a hook cannot tell.
         if self.mode is not http.HTTPMode.transparent and not event.request.host:
-            event.request.headers[TO_PROXY] = ""
-        elif TO_PROXY in event.request.headers:
-            del event.request.headers[TO_PROXY]
+            TO_PROXY.add(event.request)
         yield from super().state_wait_for_request_headers(event)
 
     def state_consume_request_body(self, event: events.Event) -> layer.CommandGenerator[None]:

@@ -22,6 +22,8 @@ class Listener:
         self._sock, self._yard, self._family = sock, yard, int(sock.family)
         self._paused = True
         sock.setblocking(False)
+        if hasattr(socket, "TCP_DEFER_ACCEPT"):  # wake once, when the request is there to be read
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)
         self._tick()
 
     def close(self) -> None:

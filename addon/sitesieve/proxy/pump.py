@@ -1,42 +1,54 @@
 """Moving a tunnel's bytes between two sockets, with back-pressure and half-close."""
 
-import asyncio
 import contextlib
 import fcntl
 import os
 import socket
 from collections.abc import Callable
+from selectors import EVENT_READ, EVENT_WRITE
+
+from sitesieve.proxy.poller import Poller
 
 type Socket = socket.SocketType
+type Pipe = tuple[int, int]
 
 # One read. A read that fills it shows that a tunnel is bulk.
 _COPY = 65_536
-_SPLICE = 1 << 19
+_SPLICE = 1 << 20
+_MOST_PIPES = 32
 
 
 class Scratch:
-    """The buffer and the pipe that all of a worker's tunnels pass through, one at a time.
-
-    An idle tunnel therefore holds neither memory nor a pipe.
-    """
+    """The buffer and the pipes that a worker's tunnels borrow. An idle tunnel holds neither."""
 
     def __init__(self) -> None:
         self.buffer = memoryview(bytearray(_COPY))
-        self.pipe: tuple[int, int] | None = None
-        if hasattr(os, "splice"):
-            self.pipe = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-            with contextlib.suppress(OSError):  # a small pipe works too
-                fcntl.fcntl(self.pipe[1], fcntl.F_SETPIPE_SZ, 2 * _SPLICE)
+        self._spare: list[Pipe] = []
+        self._unmade = _MOST_PIPES if hasattr(os, "splice") else 0
+
+    def borrow(self) -> Pipe | None:
+        if not self._spare and self._unmade:
+            with contextlib.suppress(OSError):  # a small pipe works too, and so does none
+                self._spare.append(pipe := os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC))
+                self._unmade -= 1
+                fcntl.fcntl(pipe[1], fcntl.F_SETPIPE_SZ, _SPLICE)
+        return self._spare.pop() if self._spare else None
+
+    def give_back(self, pipe: Pipe, *, empty: bool) -> None:
+        if empty:
+            self._spare.append(pipe)
+        else:  # what is in it must reach no other tunnel
+            for end in pipe:
+                os.close(end)
+            self._unmade += 1
 
 
 class Pump:
     """One direction of a tunnel. It reads only while the other end keeps up."""
 
-    __slots__ = ("_backlog", "_bulk", "_end", "_loop", "_scratch", "_sink", "_source", "moved")
-
     def __init__(
         self,
-        loop: asyncio.AbstractEventLoop,
+        poller: Poller,
         scratch: Scratch,
         source: Socket,
         sink: Socket,
@@ -44,76 +56,77 @@ class Pump:
     ) -> None:
         """`end` gets the sink when the source has no more to say, or None if either is broken."""
         self.moved = True
-        self._loop, self._scratch, self._end = loop, scratch, end
+        self._poller, self._scratch, self._end = poller, scratch, end
         self._source, self._sink = source, sink
-        self._backlog: bytes | memoryview = b""
         self._bulk = False
+        # The bytes that are read but not sent are in the pipe, or else at the end of the backlog.
+        self._left = 0
+        self._pipe: Pipe | None = None
+        self._backlog: bytes | memoryview = b""
 
     def start(self, backlog: bytes = b"") -> None:
+        self._backlog, self._left = backlog, len(backlog)
         if backlog:
-            self._hold(backlog)
+            self._poller.watch(self._sink.fileno(), EVENT_WRITE, self._writable)
         else:
-            self._loop.add_reader(self._source.fileno(), self._readable)
+            self._poller.watch(self._source.fileno(), EVENT_READ, self._readable)
 
     def stop(self) -> None:
-        if self._backlog:
-            self._loop.remove_writer(self._sink.fileno())
-        else:
-            self._loop.remove_reader(self._source.fileno())
+        self._poller.unwatch(self._source.fileno(), EVENT_READ)
+        self._poller.unwatch(self._sink.fileno(), EVENT_WRITE)
+        self._release()
 
     def _readable(self) -> None:
-        self.moved = True
         try:
-            pipe = self._scratch.pipe
-            count, left = self._splice(*pipe) if self._bulk and pipe else self._copy()
+            if count := self._read():
+                self._send()
         except BlockingIOError:
-            return
+            count = -1
         except OSError:
             self._end(None)
             return
-        if left or not count:
-            self._loop.remove_reader(self._source.fileno())
-        if left:
-            self._hold(left)
-        elif not count:
+        if self._left:
+            self._backlog = bytes(self._backlog)  # out of the shared buffer
+            self._poller.unwatch(self._source.fileno(), EVENT_READ)
+            self._poller.watch(self._sink.fileno(), EVENT_WRITE, self._writable)
+            return
+        self._release()
+        if not count:
+            self._poller.unwatch(self._source.fileno(), EVENT_READ)
             self._end(self._sink)
 
-    def _copy(self) -> tuple[int, bytes]:
-        """How much was read, and what of it the sink would not take."""
-        buffer = self._scratch.buffer
-        if not (count := self._source.recv_into(buffer)):
-            return 0, b""
-        self._bulk = count == _COPY
-        try:
-            sent = self._sink.send(buffer[:count])
-        except BlockingIOError:
-            sent = 0
-        return count, b"" if sent == count else bytes(buffer[sent:count])
-
-    def _splice(self, out: int, into: int) -> tuple[int, bytes]:
-        """As `_copy`, without the bytes leaving the kernel."""
-        count, sent = os.splice(self._source.fileno(), into, _SPLICE), 0
-        try:
-            with contextlib.suppress(BlockingIOError):
-                sent = os.splice(out, self._sink.fileno(), count)
-        finally:  # whatever happens, the next tunnel must find the pipe empty
-            left = os.read(out, count - sent) if sent < count else b""
-        return count, left
-
-    def _hold(self, backlog: bytes) -> None:
-        self._backlog = memoryview(backlog)
-        self._loop.add_writer(self._sink.fileno(), self._writable)
-
     def _writable(self) -> None:
-        self.moved = True
         try:
-            self._backlog = self._backlog[self._sink.send(self._backlog) :]
+            self._send()
         except BlockingIOError:
             return
         except OSError:
             self._end(None)
             return
-        if not self._backlog:
-            self._backlog = b""
-            self._loop.remove_writer(self._sink.fileno())
+        if not self._left:
+            self._release()
+            self._poller.unwatch(self._sink.fileno(), EVENT_WRITE)
             self.start()
+
+    def _read(self) -> int:
+        """Splicing keeps bulk in the kernel, but costs more than copying for a few bytes."""
+        self._pipe = self._scratch.borrow() if self._bulk else None
+        if self._pipe:
+            self._left = os.splice(self._source.fileno(), self._pipe[1], _SPLICE)
+        else:
+            self._left = self._source.recv_into(self._scratch.buffer)
+            self._backlog = self._scratch.buffer[: self._left]
+            self._bulk = self._left == _COPY
+        return self._left
+
+    def _send(self) -> None:
+        self.moved = True
+        if self._pipe:
+            self._left -= os.splice(self._pipe[0], self._sink.fileno(), self._left)
+        else:
+            self._left -= self._sink.send(self._backlog[-self._left :])
+
+    def _release(self) -> None:
+        if self._pipe:
+            self._scratch.give_back(self._pipe, empty=not self._left)
+        self._pipe, self._backlog = None, b""

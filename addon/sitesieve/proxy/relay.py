@@ -12,6 +12,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from selectors import EVENT_READ, EVENT_WRITE
 
 from mitmproxy.proxy.layers.tls import get_client_hello
 
@@ -21,6 +22,7 @@ from sitesieve.fetch.routes import Address
 from sitesieve.proxy.doorman import Doorman, Handling, named
 from sitesieve.proxy.hello import server_names
 from sitesieve.proxy.login import basic_credentials
+from sitesieve.proxy.poller import Poller
 from sitesieve.proxy.pump import Pump, Scratch, Socket
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.watchlist import Watch
@@ -41,6 +43,7 @@ class Yard:
     """What all of a worker's connections share."""
 
     loop: asyncio.AbstractEventLoop
+    poller: Poller
     doorman: Doorman
     scratch: Scratch
     open: set["Connection"]
@@ -127,10 +130,10 @@ class Connection:
 
     async def _more(self, data: bytes, expected: bool = True) -> bytes:
         """`data` and what the client sends next. If that is `expected` now, try before waiting."""
-        loop, client = self._yard.loop, self._client
+        client = self._client
         while True:
             if not expected:
-                await _ready(loop, client, loop.add_reader, loop.remove_reader)
+                await self._yard.poller.until(client.fileno(), EVENT_READ)
             try:
                 received = client.recv(MAX_OPENING_BYTES)
             except BlockingIOError:
@@ -152,9 +155,9 @@ class Connection:
                 break
         else:
             origin, sent = await self._dial(addresses[-1], first)
-        loop, scratch = self._yard.loop, self._yard.scratch
-        up = Pump(loop, scratch, self._client, origin, self._ended)
-        down = Pump(loop, scratch, origin, self._client, self._ended)
+        poller, scratch = self._yard.poller, self._yard.scratch
+        up = Pump(poller, scratch, self._client, origin, self._ended)
+        down = Pump(poller, scratch, origin, self._client, self._ended)
         self.pumps = up, down
         up.start(first[sent:])
         down.start()
@@ -173,8 +176,7 @@ class Connection:
         except OSError as error:
             if error.errno not in (errno.EAGAIN, errno.ENOTCONN):
                 raise
-        loop = self._yard.loop
-        await _ready(loop, origin, loop.add_writer, loop.remove_writer)
+        await self._yard.poller.until(origin.fileno(), EVENT_WRITE)
         return origin, origin.send(first)
 
     def _ended(self, sink: Socket | None) -> None:
@@ -183,17 +185,3 @@ class Connection:
             with suppress(OSError):
                 return sink.shutdown(socket.SHUT_WR)
         return self.close()
-
-
-async def _ready(
-    loop: asyncio.AbstractEventLoop,
-    sock: Socket,
-    watch: Callable[[int, Callable[[], object]], None],
-    unwatch: Callable[[int], object],
-) -> None:
-    ready: asyncio.Future[None] = loop.create_future()
-    watch(sock.fileno(), lambda: None if ready.done() else ready.set_result(None))
-    try:
-        await ready
-    finally:
-        unwatch(sock.fileno())

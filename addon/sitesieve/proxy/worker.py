@@ -21,6 +21,7 @@ from sitesieve.proxy import stock
 from sitesieve.proxy.doorman import Doorman
 from sitesieve.proxy.embedded import Embedded
 from sitesieve.proxy.listener import Listener
+from sitesieve.proxy.poller import Poller
 from sitesieve.proxy.pump import Scratch
 from sitesieve.proxy.relay import Yard
 
@@ -49,7 +50,7 @@ async def _serve(
     loop.set_task_factory(_eager_task)
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     upkeep, embedded = Upkeep(doorman.engine, chores=False), Embedded(doorman)
-    yard = Yard(loop, doorman, Scratch(), set(), embedded.take)
+    yard = Yard(loop, Poller(loop), doorman, Scratch(), set(), embedded.take)
     await classifier.ready(classifier_at)
     listener = Listener(sock, yard)
     gc.freeze()
