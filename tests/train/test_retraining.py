@@ -50,6 +50,11 @@ def test_labels_at_random_are_refused_although_they_can_be_memorised(shipped):
     assert np.mean([result.model.judge(e.page).guess == e.category for e in reviews]) > 0.5
 
 
+def test_a_model_that_has_only_learnt_to_say_less_is_refused():
+    assert "disagrees" in trial._on_reviews(Tally(300, 3, 190, 0, 0), Tally(300, 3, 130, 0, 0))
+    assert trial._on_reviews(Tally(300, 150, 50, 0, 0), Tally(300, 145, 20, 0, 0)) is None
+
+
 def test_labels_that_are_wrong_in_one_way_are_stopped_by_the_regression_set(shipped):
     on_reviews, on_regression = try_out(shipped, shipped, [], misleading(80)).checks
     assert on_reviews.objection is None
@@ -116,8 +121,8 @@ def test_reviews_that_cannot_teach(shipped, change, reason):
     [
         ("food", "food", 1),
         ("food", "", 0),
-        ("food", "news", -3),
-        ("drugs", "adult", -3),
+        ("food", "news", -2),
+        ("drugs", "adult", -2),
         ("food", "adult", -10),
     ],
 )
@@ -126,12 +131,19 @@ def test_what_a_label_is_worth(truth, label, merit):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "false_blocks", "passes"),
-    [(90, 1, 0, True), (87, 0, 0, True), (86, 0, 0, False), (95, 2, 0, False), (95, 1, 1, False)],
+    ("change", "passes"),
+    [
+        ({}, True),
+        ({"right": 86}, True),
+        ({"right": 85}, False),
+        ({"wrong": 4}, False),
+        ({"right": 99, "false_blocks": 1}, False),
+        ({"right": 99, "caught": 19}, False),
+    ],
 )
-def test_what_counts_as_a_regression(right, wrong, false_blocks, passes):
-    objection = trial._regression(Tally(100, 90, 1, 0), Tally(100, right, wrong, false_blocks))
-    assert (objection is None) == passes
+def test_what_counts_as_a_regression(change, passes):
+    old = Tally(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
+    assert (trial._regression(old, replace(old, **change)) is None) == passes
 
 
 def test_the_regression_set_covers_every_category_and_is_not_seed_text(shipped):
@@ -141,7 +153,7 @@ def test_the_regression_set_covers_every_category_and_is_not_seed_text(shipped):
 
     pages = read_corpus([REGRESSION_SET])
     assert {e.category for e in pages} == RESTRICTED | ORDINARY
-    assert right_labels(shipped, pages) > 0.5
+    assert right_labels(shipped, pages) > 0.8
     files = (Path(__file__).parents[2] / "train" / "seed").glob("*.jsonl")
     seed = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
     seen = set().union(*(phrases(row["text"]) for row in seed))

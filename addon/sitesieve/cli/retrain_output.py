@@ -8,6 +8,7 @@ from sitesieve.cli.retraining import Outcome, Report
 from sitesieve.stored_pages import Change
 from sitesieve_train.retraining.trial import LEAST_SITES, Check, Tally
 
+_HEADER = ["test", "pages", "model", "coverage", "accuracy", "wrong", "caught", "false blocks"]
 _SETS = {"reviews": "held-out reviews", "regression": "regression set"}
 
 
@@ -39,8 +40,7 @@ def as_text(report: Report, shown: int) -> None:
         )
         return
     output.say(f"Model {trial.model.id} is fitted on {report.labels:,} labels.\n")
-    header = ["test", "pages", "model", "coverage", "accuracy", "right", "wrong", "false blocks"]
-    output.table(header, _rows(trial.checks))
+    output.table(_HEADER, _rows(trial.checks))
     if all(check.on != "regression" for check in trial.checks):
         output.say("The regression set has none of this model's categories, and was not used.")
     _changes(report.changes, report.compared, shown)
@@ -64,7 +64,7 @@ def _rows(checks: list[Check]) -> list[list[object]]:
 
 def _figures(tally: Tally) -> list[object]:
     accuracy = None if tally.accuracy is None else f"{tally.accuracy:.1%}"
-    return [f"{tally.coverage:.1%}", accuracy, tally.right, tally.wrong, tally.false_blocks]
+    return [f"{tally.coverage:.1%}", accuracy, tally.wrong, tally.caught, tally.false_blocks]
 
 
 def _changes(changes: list[Change], compared: int, shown: int) -> None:

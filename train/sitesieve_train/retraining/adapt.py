@@ -18,7 +18,7 @@ from sitesieve_train.retraining.scorer import Prior
 
 FOLDS = 4
 # How many reviews a leaf's old vote is worth.
-LEAF_MEMORY = 50
+LEAF_MEMORY = 300
 
 
 class Adapter:

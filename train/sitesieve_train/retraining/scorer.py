@@ -19,11 +19,11 @@ from sklearn.preprocessing import normalize
 from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_train.export import tabulate
 
-type Terms = Mapping[str, int]
+type Terms = Mapping[str, float]
 
-C = 0.7
+C = 1.0
 # A term's freedom to change is its idf to this power: common terms carry style, not topic.
-RARITY = 3
+RARITY = 2
 # How far the score of a category's typical page may move, beside that of a reviewed page.
 _SLACK = 0.02
 _LEAST_PAGES = 2

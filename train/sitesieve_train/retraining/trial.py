@@ -16,11 +16,11 @@ from sitesieve_train.retraining.adapt import Adapter, folds
 
 REGRESSION_SET = Path(__file__).with_name("regression.jsonl")
 LEAST_SITES = 40
-# In right labels. The shipped gate accepts a guess at odds of about three to one.
-WRONG_COSTS = 3
+# In right labels. The shipped gate accepts a guess at odds of about two to one.
+WRONG_COSTS = 2
 FALSE_BLOCK_COSTS = 10
 # Any change to a model takes a few pages that were at the threshold across it.
-REGRESSION_SLACK = 0.03
+REGRESSION_SLACK = 0.04
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,16 @@ class Tally:
     wrong: int
     false_blocks: int
     """The wrong labels that put an ordinary page in a restricted category."""
+    caught: int
+    """The restricted pages that got a restricted label."""
 
     @classmethod
     def of(cls, examples: Sequence[Example], labels: Sequence[str]) -> Self:
         given = [(e.category, label) for e, label in zip(examples, labels, strict=True) if label]
         wrong = [(truth, label) for truth, label in given if truth != label]
         blocks = sum(label in RESTRICTED and truth not in RESTRICTED for truth, label in wrong)
-        return cls(len(examples), len(given) - len(wrong), len(wrong), blocks)
+        caught = sum(label in RESTRICTED and truth in RESTRICTED for truth, label in given)
+        return cls(len(examples), len(given) - len(wrong), len(wrong), blocks, caught)
 
     @property
     def coverage(self) -> float:
@@ -109,8 +112,7 @@ def try_out(
         held_out += part
         labels += _labels(adapter.without({review.site for review in part}), part, accuracy)
     old, new = Tally.of(held_out, _labels(current, held_out, accuracy)), Tally.of(held_out, labels)
-    objection = None if new.merit > old.merit else "it does no better on held-out reviews"
-    checks = [Check("reviews", current.id, old, new, objection)]
+    checks = [Check("reviews", current.id, old, new, _on_reviews(old, new))]
 
     (files,) = (adapter.files(record or {}) for _ in progress([None], "Adapting", 1))
     model = Model(files)
@@ -123,11 +125,22 @@ def try_out(
     return Trial(model, files, checks)
 
 
+def _on_reviews(old: Tally, new: Tally) -> str | None:
+    if new.merit <= old.merit:
+        return "it does no better on held-out reviews"
+    # Labels given at random teach a model only to hold its tongue, and that too raises its merit.
+    if new.right <= new.wrong:
+        return "it disagrees with most of the held-out reviews that it labels"
+    return None
+
+
 def _regression(old: Tally, new: Tally) -> str | None:
-    if new.wrong > old.wrong or new.false_blocks > old.false_blocks:
-        return "it makes new mistakes on the regression set"
-    if new.right < old.right - REGRESSION_SLACK * old.pages:
-        return "it labels less of the regression set"
+    if new.false_blocks > old.false_blocks:
+        return "it would block more ordinary pages of the regression set"
+    if new.caught < old.caught:
+        return "it would let through more restricted pages of the regression set"
+    if new.merit < old.merit - REGRESSION_SLACK * old.pages:
+        return "it does worse on the regression set"
     return None
 
 
