@@ -1,3 +1,9 @@
+from contextlib import closing
+
+from sitesieve.home import Home
+from sitesieve.review import decisions
+from sitesieve.store.database import Store
+from sitesieve.stored_pages import busiest
 from support.dialect import sites_in_dialect
 from support.pages import page
 from support.proxy import eventually
@@ -9,12 +15,10 @@ def test_from_visits_through_reviews_to_a_new_model_and_back(new_proxy, web):
     *reviewed, unseen = (web.site(page(e.page.title, e.page.text)) for e in examples)
     assert examples[-1].category == "food"
     assert {proxy.status(f"http://{site}/") for site in [*reviewed, unseen]} == {200}
-    eventually(lambda: len(proxy.records("review", "list")) == 61)
-    for example in examples[:3]:
-        sites = [
-            s for s, e in zip(reviewed, examples, strict=False) if e.category == example.category
-        ]
-        proxy.cli("review", "label", *sites, example.category)
+    with closing(Store(Home.at(proxy.state).database)) as store:
+        eventually(lambda: len(busiest(store)) == len(examples))
+        labels = {site: e.category for site, e in zip(reviewed, examples, strict=False)}
+        decisions.label(store, labels, "ada")
 
     (report,) = proxy.records("retrain")
     assert report["outcome"] == "promoted"
