@@ -89,7 +89,7 @@ def test_common_words_do_not_take_on_the_reviews_category(shipped):
     common = "the and of to for with your our home contact about more"
     pages = [count_terms(replace(e.page, description=common)) for e in sites_in_dialect(90)[::3]]
     food = shipped.categories.index("food")
-    adapted = Prior.of(shipped.scorer).adapted(pages, np.full(len(pages), food))
+    adapted = Prior.of(shipped.scorer).adapted(pages, np.full(len(pages), food), C=1)
 
     def rise(counts):
         old, new = (s.scores(*s.vector(counts))[food] for s in (shipped.scorer, adapted))

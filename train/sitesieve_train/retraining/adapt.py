@@ -13,10 +13,12 @@ from sitesieve_model.model import Model
 from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_model.terms import count_terms
 from sitesieve_train.corpus import Example
-from sitesieve_train.curves import Flags
+from sitesieve_train.curves import Flags, margin, measure_curve
 from sitesieve_train.retraining.scorer import Prior
 
 FOLDS = 4
+# The SVM's C: firm for sites unlike the corpus, gentle for more of the same. A tie takes the first.
+STRENGTHS = (1.0, 0.15)
 # How many reviews a leaf's old vote is worth.
 LEAF_MEMORY = 300
 
@@ -41,31 +43,39 @@ class Adapter:
     def _fit(
         self, prior: Prior, rows: Indices, record: Mapping[str, JsonValue]
     ) -> dict[str, bytes]:
-        base = self._base
-        manifest = base.manifest.model_copy(
-            update={"training": {**base.manifest.training, **record}}
-        )
-        return pack(manifest, self._scorer(prior, rows), self._gate(rows), base.names)
-
-    def _scorer(self, prior: Prior, rows: Indices) -> Scorer:
-        return prior.adapted([self._pages[row] for row in rows], self._labels[rows])
-
-    def _gate(self, rows: Indices) -> Forest:
-        """It must learn from scores like a new site's: from an SVM that has not seen the site."""
         base, labels = self._base, self._labels[rows]
-        scores = np.empty((len(rows), len(base.categories)), np.float32)
-        terms = np.empty((len(rows), 2))
-        for held in folds([self._reviews[row] for row in rows]):
-            scorer = self._scorer(self._narrow, np.delete(rows, held))
-            for i in held:
-                known, values = scorer.vector(page := self._pages[rows[i]])
-                scores[i], terms[i] = scorer.scores(known, values), (len(known), len(page))
+        tried = {C: self._held_out(rows, C) for C in STRENGTHS}
+        C = max(tried, key=lambda C: _quality(tried[C][0], labels))
+        scores, terms = tried[C]
         guesses = scores.argmax(axis=1)
         right = guesses == labels
         # Gates differ on whether one restricted category in place of another is a mistake.
         clear = right | ~(base.restricted[guesses] & base.restricted[labels])
         seen = gate_input(scores, base.restricted, terms)
-        return refit_leaves(base.forest, seen[clear], right[clear])
+        forest = refit_leaves(base.forest, seen[clear], right[clear])
+        training = {**base.manifest.training, **record}
+        manifest = base.manifest.model_copy(update={"training": training})
+        return pack(manifest, self._scorer(prior, rows, C), forest, base.names)
+
+    def _scorer(self, prior: Prior, rows: Indices, C: float) -> Scorer:
+        return prior.adapted([self._pages[row] for row in rows], self._labels[rows], C)
+
+    def _held_out(self, rows: Indices, C: float) -> tuple[Floats, Floats]:
+        """Each page's scores and numbers of terms, from an SVM that has not seen its site."""
+        scores = np.empty((len(rows), len(self._base.categories)), np.float32)
+        terms = np.empty((len(rows), 2))
+        for held in folds([self._reviews[row] for row in rows]):
+            scorer = self._scorer(self._narrow, np.delete(rows, held), C)
+            for i in held:
+                known, values = scorer.vector(page := self._pages[rows[i]])
+                scores[i], terms[i] = scorer.scores(known, values), (len(known), len(page))
+        return scores, terms
+
+
+def _quality(scores: Floats, labels: Indices) -> float:
+    """The accuracy of the widest margins, averaged over every level of coverage."""
+    curve = measure_curve(margin(scores), scores.argmax(axis=1) == labels)
+    return float(np.mean([point.accuracy for point in curve]))
 
 
 def folds(reviews: Sequence[Example]) -> list[Indices]:

@@ -21,7 +21,6 @@ from sitesieve_train.export import tabulate
 
 type Terms = Mapping[str, float]
 
-C = 1.0
 # A term's freedom to change is its idf to this power: common terms carry style, not topic.
 RARITY = 2
 # How far the score of a category's typical page may move, beside that of a reviewed page.
@@ -56,7 +55,7 @@ class Prior:
         scorer = Scorer(terms, old.idf[rows], old.weights[rows], old.scale[rows], old.bias)
         return replace(self, scorer=scorer, typical=self.typical[rows])
 
-    def adapted(self, pages: Sequence[Terms], labels: Indices) -> Scorer:
+    def adapted(self, pages: Sequence[Terms], labels: Indices, C: float) -> Scorer:
         """`labels` are columns of the weights. Terms that are new to the model are added to it."""
         base = self.scorer
         unknown = Counter(term for page in pages for term in page if term not in base.index)
@@ -75,7 +74,7 @@ class Prior:
         signs = np.where(labels[:, None] == np.arange(len(base.bias)), 1, -1).astype(np.float32)
         shortfall = 1 - signs * (matrix @ weights + base.bias)
         pull = _solve(
-            matrix.multiply(np.sqrt(freedom.T)).tocsr(), overlap, offset, signs, shortfall
+            matrix.multiply(np.sqrt(freedom.T)).tocsr(), overlap, offset, signs, shortfall, C
         )
         weights += freedom * (matrix.T @ pull - typical @ (offset @ pull))
         return tabulate(start.terms, idf, weights, base.bias)
@@ -97,7 +96,7 @@ def _matrix(scorer: Scorer, pages: Sequence[Terms]) -> csr_array:
 
 
 def _solve(
-    pages: csr_array, overlap: Floats, offset: Floats, signs: Floats, shortfall: Floats
+    pages: csr_array, overlap: Floats, offset: Floats, signs: Floats, shortfall: Floats, C: float
 ) -> Floats:
     """How hard each page pulls on each category: the dual of the squared hinge loss."""
     pages = pages[:, np.unique(pages.indices)]
