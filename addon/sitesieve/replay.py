@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -79,7 +80,7 @@ def _read(log: Path, result: Replay) -> Iterator[Logged]:
                     continue
                 good += 1
                 yield logged
-    except (EOFError, gzip.BadGzipFile):
+    except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(f"{log}: not a whole gzip file") from None
     if lines and not good:
         raise InputError(f"{log}: neither a sitesieve access log nor Squid's native one, in UTF-8")

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from sitesieve.engine import learner
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.records import Request
+from sitesieve.fetch import dns
 from sitesieve.home import Home
 from sitesieve.store import changes, grants, reviews, verdicts
 from sitesieve.store.database import Store
@@ -161,3 +163,60 @@ def test_a_redirect_labels_only_the_site_that_was_asked_for(home, web):
         return (await engine.judge(Request(CLIENT, site))).category, engine.cache.get(target)
 
     assert live(home, web, "", steps) == ("gambling", None)
+
+
+def test_a_fetch_made_while_the_store_was_unreadable_washes_no_label_away(home, web):
+    site = web.site(None)
+
+    async def steps(engine):
+        with engine.link.store.write() as db:
+            verdicts.save(db, verdict(site, judged_at=1.0))
+        engine.link.read.fault = "slow"
+        blind = await engine.judge(Request(CLIENT, site))
+        await engine.catch_up(patiently=True)
+        return blind.state, engine.decide(Request(CLIENT, site)).category
+
+    assert live(home, web, "", steps) == ("no_content", "gambling")
+
+
+def test_a_subdomain_that_its_own_page_blocks_is_looked_at_again(home, web):
+    host = web.site(RECIPES, f"old.{web.site(RECIPES)}")
+
+    async def steps(engine):
+        engine.cache.put(verdict(host, expires_at=1.0, judged_at=1.0))
+        first = await engine.judge(Request(CLIENT, host))
+        await engine.scout.settle()
+        return first.action, engine.decide(Request(CLIENT, host)).action
+
+    assert live(home, web, "", steps) == ("block", "allow")
+
+
+def test_when_all_fetches_are_taken_a_new_site_is_refused_not_let_through(home, web, monkeypatch):
+    monkeypatch.setattr(learner, "MOST_FETCHES", 1)
+
+    async def slow(_):
+        await asyncio.sleep(2)
+        return html(RECIPES)
+
+    async def steps(engine):
+        await engine.judge(Request("10.0.0.9", web.site(slow)))
+        return await engine.judge(Request(CLIENT, web.site(CASINO)))
+
+    decision = live(home, web, "hold = 0.6", steps)
+    assert (decision.action, decision.status) == ("block", 429)
+
+
+def test_a_host_that_has_gone_public_is_no_longer_internal(home, monkeypatch):
+    answers = iter([("10.0.0.5",), ("127.0.0.9",)])
+    monkeypatch.setattr(dns, "_look_up", lambda _: next(answers))
+    text = '[default]\nblock = ["gambling"]\n[network]\nfetch_private = ["127.0.0.0/8"]'
+    engine = Engine(home, live=False, text=text)
+    engine.cache.put(verdict(model_id=engine.settings.model.id))
+
+    async def twice():
+        first = await engine.judge(Request(CLIENT, "a.test"))
+        for limit in ("_FRESH", "_USABLE"):
+            monkeypatch.setattr(dns, limit, 0)
+        return first.state, (await engine.judge(Request(CLIENT, "a.test"))).action
+
+    assert asyncio.run(twice()) == ("internal", "block")

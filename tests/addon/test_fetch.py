@@ -8,6 +8,7 @@ from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.inspector import Inspector
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.load import parse_policy
+from sitesieve.proxy.picker import Picker
 from sitesieve.roots import tls_context
 from sitesieve.verdict import DAY, HOUR
 from sitesieve_model.model import Model
@@ -97,6 +98,32 @@ def test_a_page_under_the_wrong_certificate_is_not_believed(model, web):
     site = web.site(by_scheme)
     web._contexts[site] = web.tls_for("another.test")
     assert inspect(model, web, site)[0].category == "food"
+
+
+def test_a_page_that_is_only_to_be_had_under_a_bad_certificate_is_read(model, web):
+    async def https_only(request):
+        away = html(b"", status=301, headers={"Location": f"https://{site}/"})
+        return html(CASINO) if request.secure else away
+
+    site = web.site(https_only)
+    web._contexts[site] = web.tls_for("another.test")
+    assert inspect(model, web, site)[0].category == "gambling"
+
+
+@pytest.mark.parametrize(("status", "header"), [(302, "Location"), (200, "Refresh")])
+def test_a_cookie_that_is_set_on_the_way_is_sent_back_as_it_came(model, web, status, header):
+    async def gate(request):
+        if request.headers.get("Cookie") == "s=YWJj/ZA==":
+            return html(CASINO)
+        onward = {header: "/in" if status == 302 else "0; url=/in", "Set-Cookie": "s=YWJj/ZA=="}
+        return html(b"", status=status, headers=onward)
+
+    assert inspect(model, web, web.site(gate))[0].category == "gambling"
+
+
+def test_a_dead_address_is_passed_over(web):
+    dead, alive = ("127.0.0.1", free_port()), ("127.0.0.77", web.http)
+    assert asyncio.run(Picker().pick([dead, alive])) == alive
 
 
 def test_an_address_that_turns_private_after_the_check_is_not_dialled(model, web):

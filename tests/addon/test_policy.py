@@ -57,6 +57,9 @@ def rules(text, client="10.0.0.1", user=None, at="2027-03-03T12:00"):
         ('timezone = "Europe/Lundon"\n[default]', 'did you mean "Europe/London"'),
         ('[default]\n[network]\nca_file = "gone.pem"', "network.ca_file: no such file"),
         ("[default]\n[network]\nca_file = \"C:\\roots\\x.pem\"", "'single quotes'"),
+        ('[default]\nallow_sites = ["a.com/#/kids"]', 'do not send what follows "#"'),
+        ('[default]\nblock_sites = ["192.168.1"]', "part of an address"),
+        ('[default]\n[network]\nca_file = "~nobody-at-all/x"', "no such file"),
         ("# nothing", "there is no [default] table"),
     ],
 )  # fmt: skip

@@ -93,6 +93,15 @@ def test_logins(proxy, web, tmp_path, scheme):
     eventually(lambda: [entry["user"] for entry in proxy.logged(site)] == ["kiosk", "head", None])
 
 
+def test_a_client_that_may_no_longer_use_the_proxy_loses_its_connections(proxy, web, tmp_path):
+    (users := tmp_path / "users").write_text("")
+    for change in ('clients = ["127.0.0.1"]', f'htpasswd = "{users}"'):
+        proxy.policy()
+        stream = proxy.events(web.site(RECIPES), client=PUPIL)
+        proxy.policy(extra=change)
+        assert gets_closed(stream)
+
+
 def test_a_client_outside_the_allowed_ranges_gets_nothing_and_causes_no_fetch(proxy, web):
     proxy.policy(extra='clients = ["127.0.0.1"]')
     site = web.site(RECIPES)
@@ -232,7 +241,7 @@ def test_a_dispute_heads_the_queue_and_is_rate_limited(proxy, web):
     assert web.visits(site) == []
 
 
-def test_the_proxy_serves_a_pac_file_and_its_certificate_but_not_itself(proxy):
+def test_the_proxy_serves_a_pac_file_and_its_certificate(proxy):
     proxy.policy()
     own, direct = f"http://127.0.0.1:{proxy.port}", ("--noproxy", "*")
     pac = proxy.curl(f"{own}/proxy.pac", *direct)
@@ -241,4 +250,4 @@ def test_the_proxy_serves_a_pac_file_and_its_certificate_but_not_itself(proxy):
     certificate = proxy.curl(f"{own}/ca.crt", *direct).body
     assert certificate == proxy.cli("ca").stdout
     assert certificate.count("BEGIN") == certificate.count("BEGIN CERTIFICATE") == 1
-    assert proxy.status(f"{own}/proxy.pac") == 403
+    assert proxy.curl(f"{own}/ca.crt").body == certificate  # for a client that uses it already

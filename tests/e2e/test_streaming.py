@@ -15,6 +15,7 @@ from support import http2
 from support.pages import CASINO, RECIPES
 from support.programs import free_port
 from support.proxy import BLOCK_GAMBLING, client_hello, gets_closed, read_until
+from support.web import html
 
 # SITESIEVE_FULL_SIZE=1 runs the slow ways of carrying at the size of the quick one.
 FULL = bool(os.environ.get("SITESIEVE_FULL_SIZE"))
@@ -160,6 +161,42 @@ def raw_origin(proxy):
         hosts = f'"raw.test" = "127.0.0.1:{server.getsockname()[1]}"'
         proxy.policy('[default]\nallow_sites = ["raw.test"]', hosts=hosts)
         yield server
+
+
+@pytest.mark.parametrize(
+    ("sent", "ending"),
+    [
+        (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi", b"\r\n\r\nhi"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nSum: 1\r\n\r\n", b"hi\r\n0\r\n\r\n"),
+        (b"HTTP/1.1 204 No Content\r\nTransfer-Encoding: chunked\r\n\r\n", b"204 No Content\r\n\r\n"),
+        (b"HTTP/1.1 304 Not Modified\r\nTransfer-Encoding: chunked\r\n\r\n", b"304 Not Modified\r\n\r\n"),
+    ],
+    ids=["early hints", "trailers", "204", "304"],
+)  # fmt: skip
+def test_answers_that_mitmproxy_alone_would_spoil(proxy, raw_origin, sent, ending):
+    (sock := proxy.socket()).sendall(b"GET http://raw.test/ HTTP/1.1\r\nHost: raw.test\r\n\r\n")
+    with raw_origin.accept()[0] as origin:
+        read_until(origin, b"\r\n\r\n")
+        origin.sendall(sent)
+        assert read_until(sock, ending).endswith(ending)
+
+
+def test_neither_an_upload_that_waits_nor_a_head_with_no_end_piles_up(proxy, web):
+    async def slow(request):
+        await asyncio.sleep(3)
+        return html(RECIPES)
+
+    proxy.policy()
+    site, before = web.site(slow), proxy.megabytes()
+    for head in (
+        f"POST http://{site}/upload HTTP/1.1\r\nContent-Length: {1 << 30}\r\n\r\n",
+        "GET /",
+    ):
+        with proxy.socket() as sock:
+            sock.settimeout(1)
+            with pytest.raises(OSError, match=r"timed out|reset|pipe"):
+                sock.sendall(head.encode() + b"a" * (100 << 20))
+            assert proxy.megabytes() - before < FLAT_MB
 
 
 def test_a_client_hello_in_pieces_reaches_the_origin_unchanged(proxy, raw_origin):

@@ -38,7 +38,9 @@ class VerdictCache:
 
 
 def _later(one: Verdict, other: Verdict) -> bool:
-    def age(verdict: Verdict) -> tuple[float, int, bool]:
-        return verdict.judged_at, verdict.failures, verdict.seen is not None
+    """A verdict on a page is never succeeded by one on none."""
+
+    def age(verdict: Verdict) -> tuple[bool, float, int, bool]:
+        return verdict.has_page, verdict.judged_at, verdict.failures, verdict.seen is not None
 
     return age(one) > age(other)

@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 
 from sitesieve.engine.engine import Engine
+from sitesieve.engine.learner import Busy
 from sitesieve.engine.upkeep import Upkeep
 from sitesieve.verdict import State, Verdict
 from sitesieve_model.hosts import site_of
@@ -32,28 +33,32 @@ async def serve(engine: Engine, sock: socket.socket, *, chores: bool) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        writer.write(b"\n")
-        name = (await reader.readline()).decode().strip()
-
-        def tell(**ending: object) -> None:
-            held = engine.cache.of_site(site_of(name)).values()
-            rows = [{key: getattr(verdict, key) for key in _FIELDS} for verdict in held]
-            if not writer.is_closing():
-                writer.write(json.dumps({"verdicts": rows} | ending).encode() + b"\n")
-
-        try:
-            await upkeep.reloader.caught_up()  # the worker may have seen a new policy first
-            tell(fetched=await engine.learner.learn(name, tell) if name else None)
-        except Exception:
-            log.exception("classifying %s failed", name)
-            tell(failed=True)
-        finally:
-            writer.close()
+        with closing(writer), suppress(OSError):  # the worker may have given up on us
+            writer.write(b"\n")
+            if name := (await reader.readline()).decode().strip():
+                await upkeep.reloader.caught_up()  # the worker may have seen a new policy first
+                await _learn(engine, name, writer)
 
     server = await asyncio.start_server(answer, sock=sock, backlog=socket.SOMAXCONN)
     await stop.wait()
     server.close()
     upkeep.stop()
+
+
+async def _learn(engine: Engine, name: str, writer: asyncio.StreamWriter) -> None:
+    def tell(**ending: object) -> None:
+        held = engine.cache.of_site(site_of(name)).values()
+        rows = [{key: getattr(verdict, key) for key in _FIELDS} for verdict in held]
+        if not writer.is_closing():
+            writer.write(json.dumps({"verdicts": rows} | ending).encode() + b"\n")
+
+    try:
+        tell(fetched=await engine.learner.learn(name, tell))
+    except Busy:
+        tell(busy=True)
+    except Exception:
+        log.exception("classifying %s failed", name)
+        tell(failed=True)
 
 
 async def ready(path: str) -> None:
@@ -72,6 +77,8 @@ async def ask(engine: Engine, path: str, name: str, meanwhile: Callable[[], None
                 told = json.loads(line)
                 held = [Verdict(**row | {"state": State(row["state"])}) for row in told["verdicts"]]
                 engine.cache.merge(site_of(name), held)
+                if "busy" in told:
+                    raise Busy
                 if "failed" in told:
                     raise RuntimeError("the classifier met a fault")
                 if "fetched" in told:

@@ -10,11 +10,11 @@ from functools import partial
 from sitesieve.engine import precedence, safesearch
 from sitesieve.engine.cache import VerdictCache
 from sitesieve.engine.journal import Journal
-from sitesieve.engine.learner import Learner
+from sitesieve.engine.learner import Busy, Learner
 from sitesieve.engine.names import names_of
 from sitesieve.engine.overrides import News, Overrides, read_news
 from sitesieve.engine.records import Decision, Facts, Request
-from sitesieve.engine.scout import Busy, Scout
+from sitesieve.engine.scout import Scout
 from sitesieve.engine.settings import Settings
 from sitesieve.engine.storelink import StoreLink
 from sitesieve.fetch.dns import Dns
@@ -116,7 +116,10 @@ class Engine:
     async def _judge(self, request: Request, now: float | None) -> Decision:
         routes, hold = self.settings.routes, self.settings.policy.hold
         parts = self.parts(request, now)
-        if names := [p.host for p in _open(parts) if routes.known(p.host, request.port) is None]:
+        names = [p.host for p in _open(parts) if routes.known(p.host, request.port) is None]
+        # An old answer must not keep a host that has gone public from being judged.
+        names += [p.host for p in parts if p.allowed and p.facts and p.facts.internal]
+        if names:
             with suppress(TimeoutError):  # a host with a private address is never fetched
                 async with asyncio.timeout(hold):
                     await asyncio.gather(*(routes.resolve(name, request.port) for name in names))
@@ -129,9 +132,9 @@ class Engine:
             parts = self.parts(request, now)
         for part in parts:
             if part.wants_verdict and part.facts and part.facts.verdict:
-                # A blocked site's subdomains are left alone, but its own verdict still ages.
-                host = part.site if part.action is Action.BLOCK else part.host
-                self.scout.tend(host, part.site, request.client)
+                # A blocked site's further subdomains are not worth a fetch.
+                spared = part.action is Action.BLOCK and not part.facts.own_verdict
+                self.scout.tend(part.site if spared else part.host, part.site, request.client)
         return self._conclude(request, parts)
 
     def _conclude(self, request: Request, parts: list[Decision]) -> Decision:

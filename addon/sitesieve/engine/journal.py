@@ -23,7 +23,7 @@ from sitesieve.policy.paths import without_query
 from sitesieve.policy.schema import Log
 from sitesieve.store import changes, demand, verdicts
 from sitesieve.store.database import Db, StoreError
-from sitesieve.verdict import HOUR, Evidence, State, Verdict
+from sitesieve.verdict import HOUR, Evidence, State, Verdict, succeed
 from sitesieve_model.hosts import site_of
 
 _MOST_WAITING = 100_000
@@ -165,7 +165,13 @@ class Journal:
             verdicts.renew(db, fetching, self._owner, time.time())
 
     def _store(self, db: Db, verdict: Verdict, why: Evidence | None) -> None:
-        if verdict.seen:  # other workers hold a verdict that is not yet due, and would not ask
+        overruled = False
+        if why and (verdict.failures or not verdict.has_page):
+            # The store may not have been readable when this fetch began.
+            stored = verdicts.of_site(db, site_of(verdict.name)).get(verdict.name)
+            if stored and not (after := succeed(stored, verdict))[1]:
+                verdict, why, overruled = after[0], None, True
+        if verdict.seen or overruled:  # workers hold another that is not due, and would not ask
             changes.announce(db, [verdict.name])
         verdicts.save(db, verdict, why)
         verdicts.release(db, verdict.name, self._owner)

@@ -16,7 +16,11 @@ from sitesieve.store.database import StoreError
 from sitesieve.verdict import State, succeed
 from sitesieve_model.hosts import site_of
 
-MOST_FETCHES = 192
+MOST_FETCHES = 256
+
+
+class Busy(Exception):
+    """Too many unknown sites wait. Were the request let through, that would be a way round."""
 
 
 class Learner:
@@ -70,8 +74,15 @@ class Learner:
         return verdict is not None and not verdict.due(time.time(), self._settings().model.id)
 
     async def _fetch(self, name: str) -> State:
-        async with self._fetches:
+        try:
+            async with asyncio.timeout(self._settings().policy.hold / 3):
+                await self._fetches.acquire()
+        except TimeoutError:
+            raise Busy from None
+        try:
             found, why = await self._settings().inspector.front_page(name)
+        finally:
+            self._fetches.release()
         old = self._cache.get(name)
         verdict, is_new = succeed(old, self._settings().gated(found))
         self._cache.put(verdict)

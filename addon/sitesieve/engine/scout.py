@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from sitesieve.engine.cache import VerdictCache
+from sitesieve.engine.learner import Busy
 from sitesieve.engine.settings import Settings
 from sitesieve.verdict import HOUR, MINUTE, State
 from sitesieve_model.hosts import site_of
@@ -26,15 +27,11 @@ HOSTS_PER_SITE = 256
 log = logging.getLogger(__name__)
 
 
-class Busy(Exception):
-    """This client has too many unknown sites waiting."""
-
-
 @dataclass
 class _Flight:
     started: float = field(default_factory=time.monotonic)
     answered: asyncio.Event = field(default_factory=asyncio.Event)
-    failed: bool = False
+    failure: type[Exception] | None = None
     task: asyncio.Task[None] = field(init=False)
 
 
@@ -52,7 +49,6 @@ class Scout:
         """Return when the site has a verdict, or `hold` seconds into its fetch."""
         if site not in self.flights:
             turn = self._turn(client, self._settings().policy.network.fetches_per_client)
-            # Were it let through instead, a client could use up its turns and go unjudged.
             try:
                 async with asyncio.timeout(hold):
                     await turn.acquire()
@@ -69,8 +65,8 @@ class Scout:
             with suppress(TimeoutError):
                 async with asyncio.timeout(flight.started + hold - time.monotonic()):
                     await flight.answered.wait()
-            if flight.failed:
-                raise RuntimeError(f"classifying {site} failed")
+            if flight.failure:
+                raise flight.failure(f"could not classify {site}")
 
     def tend(self, host: str, site: str, client: str) -> None:
         """In the background: refresh what is due, and look at a subdomain's own front page."""
@@ -125,6 +121,8 @@ class Scout:
             async with turn:
                 if fetched := await self.learn(name, flight.answered.set):
                     self.outcomes[fetched] += 1
+        except Busy:
+            flight.failure = Busy
         except Exception:
-            flight.failed = self._resting[name] = True
+            flight.failure, self._resting[name] = RuntimeError, True
             log.exception("classifying %s failed", name)

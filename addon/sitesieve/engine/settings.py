@@ -12,7 +12,7 @@ from sitesieve.lists.index import Lists
 from sitesieve.lists.update import survey
 from sitesieve.policy.check import doubts
 from sitesieve.policy.load import PolicyError, load_users, parse_policy
-from sitesieve.policy.rules import Rulebook
+from sitesieve.policy.rules import Rulebook, within
 from sitesieve.policy.schema import Policy
 from sitesieve.roots import tls_context
 from sitesieve.verdict import Verdict, gated
@@ -61,6 +61,13 @@ class Settings:
 
     def gated(self, verdict: Verdict) -> Verdict:
         return gated(verdict, self.model, self.policy.accuracy)
+
+    def welcomes(self, client: str, user: str | None) -> bool:
+        """Whether a client that is logged in as `user`, or as nobody, may use the proxy."""
+        known = self.users is None or user in self.users
+        return self.rulebook.admits(client) and (
+            known or within(client, self.policy.network.no_login)
+        )
 
     def doubts(self, home: Home) -> list[str]:
         """What is valid here but will not work as its author expects."""

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, zip_longest
 
 from cachetools import FIFOCache
 
@@ -41,13 +42,20 @@ class Dns:
         return self._asking[host]
 
     def _remember(self, host: str) -> None:
-        if not (asked := self._asking.pop(host)).cancelled():
-            self._answers[host] = time.monotonic(), asked.result()
+        if (asked := self._asking.pop(host)).cancelled():
+            return
+        now, (since, known) = time.monotonic(), self._answers.get(host, (0.0, ()))
+        if asked.result() or not known or now - since >= _USABLE:  # one lost reply is no outage
+            self._answers[host] = now, asked.result()
 
 
 def _look_up(host: str) -> tuple[str, ...]:
+    """The system's first choice, then the two families in turn, in case one of them is broken."""
     try:
         found = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
     except OSError:
         return ()
-    return tuple(dict.fromkeys(str(entry[4][0]) for entry in found))
+    families: dict[int, list[str]] = {}
+    for family, *_, address in found:
+        families.setdefault(family, []).append(str(address[0]))
+    return tuple(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*families.values())))))

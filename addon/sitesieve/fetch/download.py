@@ -31,6 +31,10 @@ class FetchError(Exception):
     """No answer came. The message is for the administrator, and holds no path or query."""
 
 
+class Untrusted(FetchError):
+    pass
+
+
 class NoSuchHost(FetchError):
     pass
 
@@ -48,6 +52,7 @@ class Downloader:
     """The connections and cookies of one visit. No user's cookies ever enter it."""
 
     def __init__(self, routes: Routes, tls: ssl.SSLContext, upstream: str | None) -> None:
+        self.verify = True
         self._routes, self._upstream = routes, upstream
         connector = aiohttp.TCPConnector(
             resolver=_Resolver(routes),
@@ -59,6 +64,8 @@ class Downloader:
         self._session = aiohttp.ClientSession(
             connector=connector,
             headers=_HEADERS,
+            cookie_jar=aiohttp.CookieJar(quote_cookie=False),  # as browsers send them back
+            max_headers=512,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
@@ -71,11 +78,13 @@ class Downloader:
         try:
             async with asyncio.timeout_at(deadline):
                 url = await self._checked(url)
-                reply = await self._session.get(url, allow_redirects=False, proxy=self._upstream)
+                reply = await self._session.get(
+                    url, allow_redirects=False, proxy=self._upstream, ssl=self.verify
+                )
         except TimeoutError:
             raise FetchError(f"{url.raw_host} did not answer in time") from None
         except aiohttp.ClientConnectorCertificateError:
-            raise FetchError(f"the certificate of {url.raw_host} is not trusted") from None
+            raise Untrusted(f"the certificate of {url.raw_host} is not trusted") from None
         except aiohttp.ClientConnectorError:
             raise FetchError(f"could not connect to {url.raw_host}") from None
         except (aiohttp.ClientError, OSError, ValueError):

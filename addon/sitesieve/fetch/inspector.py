@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from yarl import URL
 
-from sitesieve.fetch.download import Downloader, FetchError, NoSuchHost
+from sitesieve.fetch.download import Downloader, FetchError, NoSuchHost, Untrusted
 from sitesieve.fetch.pages import READER, Fetched, fetch_page
 from sitesieve.fetch.routes import Routes
 from sitesieve.verdict import Evidence, Finding, State, expiry, finding
@@ -39,28 +39,39 @@ class Inspector:
     async def first_page(self, name: str, urls: list[URL]) -> Finding:
         """The finding on the first of `urls` that has something to read."""
         deadline = asyncio.get_running_loop().time() + FETCH_SECONDS
-        answered: set[str | None] = set()
         findings: list[Finding] = []
-        errors: list[FetchError] = []
+        errors: dict[URL, FetchError] = {}
         web = Downloader(self.routes, self.tls, self.upstream)
-        try:
+
+        async def try_each(urls: list[URL]) -> bool:
+            answered: set[str | None] = set()
             for url in urls:
-                if url.raw_host in answered:
-                    continue
-                try:
-                    fetched = await fetch_page(web, url, deadline)
-                except FetchError as error:
-                    errors.append(error)
-                    continue
-                answered |= {url.raw_host, fetched.url.raw_host}
-                findings.append(await self._judge(name, fetched))
-                if findings[-1][0].has_page and fetched.status == 200:
-                    return findings[-1]
+                if url.raw_host not in answered:
+                    try:
+                        fetched = await fetch_page(web, url, deadline)
+                    except FetchError as error:
+                        errors[url] = error
+                        continue
+                    answered |= {url.raw_host, fetched.url.raw_host}
+                    findings.append(await self._judge(name, fetched))
+                    if findings[-1][0].has_page and fetched.status == 200:
+                        return True
+            return False
+
+        try:
+            found = await try_each(urls)
+            if not found:
+                # Browsers mend a broken chain, and people click past the rest. Such a page is as
+                # good as one by plain HTTP, but it comes last: it may be a neighbour's.
+                web.verify = False
+                found = await try_each([u for u, e in errors.items() if isinstance(e, Untrusted)])
         finally:
             await web.close()
-        failures = [error for error in errors if not isinstance(error, NoSuchHost)]
+        if found:
+            return findings[-1]
+        failures = [error for error in errors.values() if not isinstance(error, NoSuchHost)]
         if not findings:
-            return await self._without_page(name, str((failures or errors)[0]))
+            return await self._without_page(name, str((failures or [errors[urls[0]]])[0]))
         verdict, why = max(findings, key=lambda found: found[0].category is not None)
         if failures:  # the real page may be behind the door that did not open, so ask again soon
             verdict = replace(verdict, failures=1, expires_at=expiry(verdict.state, 1, time.time()))

@@ -1,6 +1,7 @@
 """From a URL to the page that a browser would end up showing."""
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ MAX_REDIRECTS = 6
 MAX_HOPS = 2
 MAX_FRAMES = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
+_REFRESH = re.compile(r"\s*\d\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
 # A page with more text than this is the real thing, whatever its meta refresh says.
 _THIN = 1000
 
@@ -40,9 +42,10 @@ async def fetch_page(web: Downloader, url: URL, deadline: float, hops: int = MAX
     page = found.page
     if not hops or len(page.text) > _THIN:
         return found
-    if page.refresh:
+    header = _REFRESH.match(found.headers.get("refresh", ""))
+    if refresh := page.refresh or (header and header[1]):
         with suppress(FetchError):
-            if (target := _join(found.url, page.refresh)) != found.url:
+            if (target := _join(found.url, refresh)) != found.url:
                 onward = await fetch_page(web, target, deadline, hops - 1)
                 if onward.status == 200 or not page.text:
                     return onward

@@ -48,6 +48,12 @@ def parse_pattern(text: str) -> Pattern:
     url = urlsplit(hosts.as_url(text))
     if url.query:
         raise ValueError('a rule cannot match a query; remove the "?" and what follows it')
+    if url.fragment.startswith(("/", "!")):
+        raise ValueError(
+            f'"{text}": browsers do not send what follows "#", so no rule can match it'
+        )
+    if re.fullmatch(r"\d+(\.\d+){1,2}\.?", url.hostname or ""):
+        raise ValueError(f'"{text}" is part of an address; write a range such as 10.1.0.0/16')
     if url.port not in (None, 80, 443):
         raise ValueError(f'a rule covers every port; remove ":{url.port}" from "{text}"')
     name, path = (url.hostname or "").removeprefix("*.").removeprefix("."), url.path.rstrip("*")

@@ -1,6 +1,7 @@
 """The kinds of value in a policy file, each read as people write it."""
 
 import datetime
+import os
 import re
 import zoneinfo
 from pathlib import Path
@@ -76,7 +77,7 @@ def _zone(value: object) -> zoneinfo.ZoneInfo:
 
 def _beside_policy(text: str, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / Path(text).expanduser()
+    return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises on an unknown user
 
 
 def _file(value: object, info: ValidationInfo) -> Path:

@@ -18,6 +18,7 @@ from sitesieve.proxy.dispatch import Hooks
 from sitesieve.proxy.doorman import Doorman, Handling, named
 from sitesieve.proxy.flows import Flows, answer, ascii_host
 from sitesieve.proxy.hello import server_names
+from sitesieve.proxy.picker import Picker
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.sessions import Session
 from sitesieve_model.hosts import normalise
@@ -48,6 +49,7 @@ class Filter:
         self.hooks: Hooks | None = None
         """Set where no other addon needs mitmproxy to dispatch them."""
         self._doorman, self._engine, self._flows = doorman, doorman.engine, Flows(doorman)
+        self._picker = Picker()
         self._roots_for: object = None
 
     # A client connects.
@@ -56,7 +58,7 @@ class Filter:
         client.error = "refused by sitesieve"
         address = normalise(client.peername[0])
         if client.transport_protocol == "tcp" and self._doorman.admits(address):
-            self.sessions.setdefault(client.id, Session(client, address))
+            self.sessions.setdefault(client.id, Session(client, address)).pace_client()
             client.error = None
 
     def client_disconnected(self, client: connection.Client) -> None:
@@ -117,7 +119,8 @@ class Filter:
             return Handling.CLOSE
         session.watches[""] = doorman.open(request, decision, session.close)
         if (handling := Handling.of(decision)) is Handling.PASS:
-            session.aim(request, decision, await doorman.addresses(request, decision))
+            session.addresses = await doorman.addresses(request, decision)
+            session.reroute = decision.reroute
         return handling
 
     # It sends a request that can be read.
@@ -156,22 +159,20 @@ class Filter:
 
     # mitmproxy dials the origin.
 
-    def server_connect(self, data: ServerConnectionHookData) -> None:
+    async def server_connect(self, data: ServerConnectionHookData) -> None:
         server, session = data.server, self.sessions.get(data.client.id)
-        if not (session and session.destination and server.address):
-            server.error = "nothing on this connection has been allowed"
-        elif not isinstance(data.client.proxy_mode, UpstreamMode):
-            server.address = pinned = layers.Pinned(server.address)
-            pinned.actual = session.destination
+        earlier, server.error = server.error, "nothing on this connection has been allowed"
+        if not (session and server.address) or session.addresses is None:
+            return
+        if not isinstance(data.client.proxy_mode, UpstreamMode):
+            pinned = layers.Pinned(server.address)
+            pinned.actual = await self._picker.pick(session.addresses)
+            server.address = pinned
+        server.error = earlier
 
     def server_connected(self, data: ServerConnectionHookData) -> None:
-        session, peer = self.sessions.get(data.client.id), data.server.peername
-        if not (session and peer):
-            return
-        session.pace(data.server)
-        direct = not isinstance(data.client.proxy_mode, UpstreamMode)
-        if direct and not self._doorman.may_reach(session.client, peer[:2]):  # DNS has changed
-            session.close(data.server)
+        if session := self.sessions.get(data.client.id):
+            session.pace_origin(data.server)
 
     def tls_start_server(self, _: tls.TlsData) -> None:
         settings = self._engine.settings

@@ -11,7 +11,6 @@ from sitesieve.engine.engine import Engine, refusal
 from sitesieve.engine.records import Decision, Request
 from sitesieve.fetch.addresses import Scope, is_this_machine, scope_of
 from sitesieve.fetch.routes import Address
-from sitesieve.policy.rules import within
 from sitesieve.proxy import replies
 from sitesieve.proxy.login import Credentials, Logins
 from sitesieve.proxy.replies import Refused
@@ -74,7 +73,7 @@ class Doorman:
             return None
         if credentials and await self._logins.valid(settings.users, client, credentials):
             return credentials[0]
-        if within(client, settings.policy.network.no_login):
+        if settings.welcomes(client, None):
             return None
         raise Refused(replies.LOG_IN)
 

@@ -69,4 +69,7 @@ class Embedded:
         else:
             handler.layer = (modes.HttpUpstreamProxy if upstream else modes.HttpProxy)(context)
         with self._server.register_connection(context.client.id, handler):
-            return await handler.handle_client()
+            await handler.handle_client()
+        if transport.get_write_buffer_size():  # closing waits for the client to read, for ever
+            loop.call_later(settings.policy.network.idle_timeout, transport.abort)
+        return None

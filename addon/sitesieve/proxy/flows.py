@@ -4,9 +4,11 @@ import asyncio
 from dataclasses import replace
 
 from mitmproxy import http
+from mitmproxy.proxy.mode_specs import TransparentMode
 
 from sitesieve.engine import safesearch, visitors
 from sitesieve.engine.records import Decision, Request
+from sitesieve.fetch.addresses import is_this_machine
 from sitesieve.policy.paths import without_query
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.proxy import forms, own_pages, replies
@@ -56,7 +58,9 @@ class Flows:
     async def begin(self, session: Session, flow: http.HTTPFlow) -> None:
         """Let a request go on, or raise Refused."""
         sent = flow.request
-        if sent in TO_PROXY:
+        if not self._engine.settings.rulebook.admits(session.client):
+            raise Refused(replies.NOT_ADMITTED)
+        if sent in TO_PROXY or await self._is_own_address(flow):
             host, path = named([ascii_host(sent.host)])[0], without_query(sent.path)
             raise Refused(own_pages.serve(self._engine.home, host, sent.port, path))
         request = await self._request(session, flow)
@@ -72,7 +76,8 @@ class Flows:
             raise Refused(replies.redirect(307, forms.local_url(sent.path)))
         watchlist = self._doorman.watchlist
         session.watches[flow.id] = watchlist.add(request, lambda new: new.allowed, session.close)
-        session.aim(request, decision, await self._doorman.addresses(request, decision))
+        session.addresses = await self._doorman.addresses(request, decision)
+        session.reroute = decision.reroute
         self._engine.record(request, decision)
         self._prepare(flow, request, decision)
 
@@ -95,6 +100,15 @@ class Flows:
     def end(self, session: Session, flow: http.HTTPFlow) -> None:
         if watch := session.watches.pop(flow.id, None):
             self._doorman.watchlist.remove(watch)
+
+    async def _is_own_address(self, flow: http.HTTPFlow) -> bool:
+        """A client that uses the proxy already asks it for its own pages by their full URL."""
+        sent, client = flow.request, flow.client_conn
+        if sent.port != client.sockname[1] or isinstance(client.proxy_mode, TransparentMode):
+            return False
+        routes = self._engine.settings.routes
+        found = await routes.resolve(named([ascii_host(sent.host)])[0], sent.port)
+        return any(port == sent.port and is_this_machine(address) for address, port in found)
 
     async def _request(self, session: Session, flow: http.HTTPFlow) -> Request:
         sent, user = flow.request, await self.user(session, flow)

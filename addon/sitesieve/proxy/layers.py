@@ -6,15 +6,17 @@ from weakref import WeakSet
 from mitmproxy.connection import Connection, Server
 from mitmproxy.http import Request
 from mitmproxy.net.tls import starts_like_tls_record
-from mitmproxy.proxy import events, layer, layers
+from mitmproxy.proxy import commands, events, layer, layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import http
 from mitmproxy.proxy.layers.http._events import RequestData, RequestHeaders, ResponseData
+from mitmproxy.proxy.layers.http._http1 import Http1Connection
 from mitmproxy.proxy.layers.http._http2 import Http2Connection
 from mitmproxy.proxy.mode_specs import UpstreamMode
 
 from sitesieve.proxy.dispatch import Hooks
 from sitesieve.proxy.forms import MAX_FORM_BYTES
+from sitesieve.proxy.http1 import MAX_UNREAD_BYTES, Inbox
 from sitesieve.proxy.pacing import NO_STREAM, Paced
 
 TO_PROXY: WeakSet[Request] = WeakSet()
@@ -59,6 +61,11 @@ class Http(http.HttpLayer):
         super().__init__(context, mode)
         self._hooks = hooks
         self._paced: dict[Connection, Paced] = {}
+        self._inboxes: dict[Connection, Inbox] = {}
+
+    def is_waiting(self) -> bool:
+        """Whether a request waits for a verdict or a connection, and queues what it is sent."""
+        return any(stream._paused for stream in self.streams.values())
 
     def is_backed_up(self, server: Connection) -> bool:
         """Whether an HTTP/1 origin's answer is waiting for an HTTP/2 client."""
@@ -77,20 +84,26 @@ class Http(http.HttpLayer):
     def register_connection(
         self, command: http.RegisterHttpConnection
     ) -> layer.CommandGenerator[None]:
-        self._pace(command.connection, self.connections[command.connection].context.layers[-1])
+        self._adopt(command.connection, self.connections[command.connection].context.layers[-1])
         yield from super().register_connection(command)
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         yield from super()._handle_event(event)
         if isinstance(event, events.Start):
-            self._pace(self.context.client, self.connections[self.context.client])
+            self._adopt(self.context.client, self.connections[self.context.client])
+        elif isinstance(event, events.DataReceived):
+            for sender in [c for c, box in self._inboxes.items() if len(box) > MAX_UNREAD_BYTES]:
+                del self._inboxes[sender]
+                yield commands.CloseConnection(sender)
         for sender, paced in list(self._paced.items()):
             for stream_id in list(paced.owed):
                 yield from self._grant(sender, paced, stream_id)
 
-    def _pace(self, connection: Connection, speaker: layer.Layer) -> None:
+    def _adopt(self, connection: Connection, speaker: layer.Layer) -> None:
         if isinstance(speaker, Http2Connection):
             self._paced[connection] = Paced(speaker)
+        elif isinstance(speaker, Http1Connection):
+            self._inboxes[connection] = speaker.buf = Inbox(speaker)
 
     def _grant(
         self, sender: Connection, paced: Paced, stream_id: int
@@ -115,6 +128,7 @@ class Http(http.HttpLayer):
             if over and not used:
                 del self.connections[server]
                 self._paced.pop(server, None)
+                self._inboxes.pop(server, None)
 
 
 class Pinned(tuple[str, int]):

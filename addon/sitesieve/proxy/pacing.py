@@ -1,6 +1,6 @@
-"""Back-pressure for decrypted HTTP/2.
+"""Back-pressure where mitmproxy has none: on HTTP/2, and while a request waits.
 
-mitmproxy grants every sender a 2 GB window and buffers what the other side will not take, so a
+It grants every HTTP/2 sender a 2 GB window and buffers what the other side will not take, so a
 slow or paused download would sit whole in memory. Here a stream's sender is granted more only
 once what it sent has been passed on. Other streams of the connection are not held up.
 """
@@ -12,7 +12,7 @@ from collections.abc import Callable
 from h2.settings import SettingCodes
 from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 
-WINDOW = 2 << 20
+WINDOW = 1 << 20
 # Each read passes through every layer, at much the same cost whatever its size.
 _READ = 256 << 10
 NO_STREAM = 0
@@ -53,14 +53,18 @@ class Paced:
         return layer.our_stream_id.get(stream, -1) if isinstance(layer, Http2Client) else stream
 
 
-class OriginReader:
-    """An origin's socket. HTTP/1 has no window, so there it is left unread instead."""
+class HeldReader:
+    """A socket that is left unread while what it sent cannot be passed on."""
 
-    def __init__(self, reader: asyncio.StreamReader, is_backed_up: Callable[[], bool]) -> None:
-        self._reader, self._is_backed_up = reader, is_backed_up
+    def __init__(self, reader: asyncio.StreamReader, is_held: Callable[[], bool]) -> None:
+        self._reader, self._is_held = reader, is_held
+        self._queued = 0
 
     async def read(self, _: int) -> bytes:
+        # A little is read regardless, so that a peer that hangs up is noticed.
         pause = 0.001
-        while self._is_backed_up():
+        while self._queued > _READ and self._is_held():
             await asyncio.sleep(pause := min(pause * 2, 0.25))
-        return await self._reader.read(_READ)
+        data = await self._reader.read(_READ)
+        self._queued = self._queued + len(data) if self._is_held() else 0
+        return data

@@ -82,4 +82,5 @@ LOG_IN = notice(
     {"Proxy-Authenticate": 'Basic realm="sitesieve", charset="UTF-8"'},
 )
 MALFORMED = notice(400, "Bad request", "The request does not name a valid host.")
+NOT_ADMITTED = notice(403, "This proxy is not for you", "Your address may not use it.")
 FAULT = notice(403, "This request is blocked", "There was a fault in the filter. It is logged.")

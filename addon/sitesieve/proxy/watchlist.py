@@ -72,6 +72,8 @@ class Watchlist:
     def _stands(self, watch: Watch) -> bool:
         engine, request = self._engine, watch.request
         try:
+            if not engine.settings.welcomes(request.client, request.user):
+                return False
             decision = engine.decide(request)
             if decision.state is State.PENDING:  # its verdict will bring us back here
                 engine.scout.tend(decision.site, decision.site, request.client)
