@@ -90,10 +90,10 @@ def _visitor(home: "Home", delay: float, timeout: float) -> "Visitor":
     from sitesieve.crawl.manners import Spacing
     from sitesieve.crawl.visit import Visitor
     from sitesieve.fetch.dns import Dns
-    from sitesieve.roots import tls_context
     from sitesieve.fetch.routes import Routes
     from sitesieve.models import model_in_use
     from sitesieve.policy.load import load_policy
+    from sitesieve.roots import tls_context
     from sitesieve.store.database import Store
 
     model = model_in_use(home, Store(home.database))
