@@ -4,3 +4,8 @@ pytest_plugins = ["support.fixtures"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make long ids, and gzip's differ by the second, which the workers would not agree on."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 200) else None
