@@ -86,7 +86,7 @@ class Doctor:
             changes.announce(db)
             rows = transfer.counts(db)
             db.rollback()
-        yield Status.OK, f"{store.name}: {rows['verdicts']:,} verdicts, {rows['reviews']:,} reviews"
+        yield Status.OK, f"{store.name}: verdicts {rows['verdicts']:,}, reviews {rows['reviews']:,}"
         if not store.is_sqlite:
             with store.read() as db:
                 asked = time.time()

@@ -5,7 +5,7 @@ import logging
 import resource
 import socket
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -14,6 +14,7 @@ import uvloop
 from sitesieve import authority, ports
 from sitesieve.board import Board
 from sitesieve.console import login
+from sitesieve.console.address import exposure_warning, own_names
 from sitesieve.engine import classifier
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.records import Request
@@ -31,9 +32,11 @@ def serve(
     listen: str,
     workers: int,
     console: str | None,
+    console_names: Sequence[str],
     metrics: str | None,
     say: Callable[[str], None],
 ) -> None:
+    names = own_names(console or "", console_names, "--console-name")
     _prepare_process()
     _check(home)
     sockets = ports.listen(listen, "--listen", workers)
@@ -56,7 +59,9 @@ def serve(
     lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
     lines.append(f"  policy   {home.policy}")
     if for_console:
-        jobs["console"] = partial(_console, home, for_console)
+        jobs["console"] = partial(_console, home, for_console, names)
+        if warning := exposure_warning(for_console):
+            log.warning("%s", warning)
         lines.append(f"  console  {ports.url_of(for_console)}/")
         if password := login.first_password(home):
             lines.append(f"           its password, shown only this once: {password}")
@@ -89,10 +94,10 @@ def _classifier(home: Home, sock: socket.socket, chores: bool) -> None:
     uvloop.run(classifier.serve(Engine.resume(home), sock, chores=chores))
 
 
-def _console(home: Home, sock: socket.socket) -> None:
+def _console(home: Home, sock: socket.socket, names: Sequence[str]) -> None:
     from sitesieve.console import server  # in the child, so that filtering does not wait for it
 
-    server.serve(home, sock)
+    server.serve(home, sock, names)
 
 
 def _metrics(home: Home, board: Board, sock: socket.socket) -> None:

@@ -76,7 +76,7 @@ def test_from_the_queue_to_a_label_and_back(review, any_home, any_store):
         (["unlabel", "a.test"], "a.test has not been reviewed"),
         (["undo"], "nothing to undo"),
         (["undo", ""], "not a host name"),
-        (["export", "no/such/folder.csv"], "no/such/folder.csv: No such file"),
+        (["export", "no/such/folder.csv"], "no/such: no such folder"),
         (["export", "labels.xlsx"], ".jsonl or .csv"),
         (["list", "--store", "mysql://x"], "expected postgresql://"),
     ],

@@ -3,7 +3,10 @@
 import re
 import socket
 
+import pytest
+
 from sitesieve.console import login
+from sitesieve.console.address import own_names
 from support.programs import free_port
 from support.proxy import eventually, sitesieve
 
@@ -24,10 +27,21 @@ def test_a_start_that_fails_does_not_use_up_the_first_password(home):
     assert login.first_password(home)
 
 
+@pytest.mark.parametrize(
+    ("listen", "names"),
+    [("Filter.test:8081", {"filter.test", "desk.test"}), ("", {"desk.test"})],
+)
+def test_the_console_goes_by_the_name_that_it_listens_on(listen, names):
+    assert set(own_names(listen, ["desk.test:443"], "--name")) == names
+
+
 def test_run_starts_a_console_that_the_filtered_cannot_reach(new_proxy):
     url = f"http://127.0.0.1:{(port := free_port())}/login"
-    proxy = new_proxy(args=["--console", f"127.0.0.1:{port}"]).start()
+    proxy = new_proxy(args=["--console", f"127.0.0.1:{port}", "--console-name", "Desk.test"])
+    proxy.start()
     eventually(lambda: proxy.status(url, "--noproxy", "127.0.0.1") == 200, 60)
     assert re.search(r"(\w{4}-){3}\w{4}", proxy.log)
+    for name, status in (("desk.test", 200), ("other.test", 400)):
+        assert proxy.status(url, "--noproxy", "127.0.0.1", "-H", f"Host: {name}") == status
     for args in ([], ["-H", "Connection: Via"], ["--proxytunnel"]):
         assert proxy.status(url, *args) == 403, args

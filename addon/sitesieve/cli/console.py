@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def console(
     listen: Annotated[
-        str, typer.Option(metavar="ADDRESS:PORT", help="Port 0 takes any free port.")
+        str, typer.Option(metavar="HOST:PORT", help="Port 0 takes any free port.")
     ] = "127.0.0.1:8081",
     name: Annotated[
         list[str] | None,
@@ -32,9 +32,8 @@ def console(
     policy: PolicyFile = None,
     store: StoreUrl = None,
 ) -> None:
-    """Serve the web console without the proxy, or change its password."""
+    """Serve the web console alone, or change its password."""
     import sys
-    from ipaddress import ip_address
 
     from sitesieve.console import login
     from sitesieve.home import Home
@@ -56,22 +55,16 @@ def console(
         return
 
     from sitesieve import ports
+    from sitesieve.console.address import exposure_warning, own_names
     from sitesieve.console.server import serve
-    from sitesieve.policy.values import parse_endpoint
     from sitesieve.store.database import Store
-    from sitesieve_model.hosts import normalise
 
-    try:
-        names = [normalise(parse_endpoint(text)[0]) for text in name or ()]
-    except ValueError as error:
-        raise InputError(f"--name: {error}") from None
+    names = own_names(listen, name or (), "--name")
     Store(home.database).close()  # so that a bad store is named before an address is promised
     with ports.listen(listen, "--listen")[0] as listener:
         if password := login.first_password(home):
             output.say(f"Console password: {password} (shown only this once)")
-        if not ip_address(listener.getsockname()[0]).is_loopback:
-            output.warn(
-                "The console speaks plain HTTP: others on the network can read its password."
-            )
+        if warning := exposure_warning(listener):
+            output.warn(warning)
         output.say(f"Console: {ports.url_of(listener)}/")
         serve(home, listener, names)

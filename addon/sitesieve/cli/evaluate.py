@@ -51,7 +51,7 @@ def evaluate(
     skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
-    """Compare the paper's methods and ours on a 90/10 split of a corpus, or measure a model."""
+    """Measure methods or a model on a corpus. Methods are trained on 90% of its sites."""
     from dataclasses import replace
 
     from sitesieve_model.model import Model
@@ -108,7 +108,7 @@ def _prepare_plots(folder: Path) -> None:
     from importlib.util import find_spec
 
     if not find_spec("matplotlib"):
-        raise InputError("--plots needs matplotlib: pip install 'sitesieve[plots]'")
+        raise InputError("--plots needs matplotlib: install sitesieve with its `plots` extra")
     folder.mkdir(parents=True, exist_ok=True)
 
 

@@ -56,7 +56,7 @@ def update(
 
 @app.command()
 def show(state: State = None, policy: PolicyFile = None, json: Json = False) -> None:
-    """Show each list's format, age and entries by category, and what was skipped."""
+    """Show each list's format, age, entries and skipped lines."""
     from sitesieve.lists.update import survey
 
     rules, folder = _settings(state, policy)

@@ -143,7 +143,7 @@ def erase(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Remove one client or user from the logs and the store, for good. Proxies may keep running."""
+    """Remove a client or user from the logs and the store. There is no undo."""
     from sitesieve.backup.archive import SCRATCH
     from sitesieve.backup.restore import KEPT
     from sitesieve.erase import erase as remove

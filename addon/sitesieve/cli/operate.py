@@ -97,7 +97,7 @@ def restore(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Put a backup in place, on SQLite or PostgreSQL, whichever it came from."""
+    """Put a backup in place. It may move between SQLite and PostgreSQL."""
     from sitesieve.backup.restore import restore as put_back
     from sitesieve.home import Home
 
@@ -113,5 +113,8 @@ def restore(
 
 
 def _contents(rows: dict[str, int] | None, files: int) -> str:
-    store = f"{rows['verdicts']:,} verdicts, {rows['reviews']:,} reviews and " if rows else ""
-    return f"{store}{files:,} file{'s' * (files != 1)}"
+    counts = {"verdict": rows["verdicts"], "review": rows["reviews"]} if rows else {}
+    *store, last = (
+        f"{n:,} {what}{'s' * (n != 1)}" for what, n in (counts | {"file": files}).items()
+    )
+    return f"{', '.join(store)} and {last}" if store else last

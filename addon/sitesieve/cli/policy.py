@@ -30,7 +30,7 @@ def init(
     policy: PolicyFile = None,
 ) -> None:
     """Write a commented policy to start from."""
-    import time
+    from datetime import datetime
 
     from sitesieve import home
 
@@ -38,7 +38,7 @@ def init(
     if file.exists() and file.read_bytes() not in [home.preset(p).encode() for p in Preset]:
         if not force:
             raise InputError(f"{file} has been edited; --force replaces it and keeps a copy")
-        copy = file.with_name(f"{file.name}.{time.time_ns() // 1000}.bak")
+        copy = file.with_name(f"{file.name}.{datetime.now():%Y-%m-%d-%H%M%S.%f}.bak")
         copy.write_bytes(file.read_bytes())
         output.say(f"Kept the old policy as {copy}")
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ def check(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Check the policy as the proxy would, and point out rules that can never apply."""
+    """Check the policy, and point out rules that can never apply."""
     from sitesieve.engine.engine import Engine
     from sitesieve.home import Home
 
@@ -78,7 +78,7 @@ def replay(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Show what a draft, given as --policy, would change in logged traffic. Nothing is fetched."""
+    """Show what a draft would change in logged traffic. Give it as --policy."""
     import asyncio
 
     from sitesieve import accesslog

@@ -143,7 +143,7 @@ def dismiss(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Take sites off the queue and close their disputes, without a label."""
+    """Take sites off the queue without a label. Their disputes are closed."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
     from sitesieve_model.hosts import name_of
@@ -160,7 +160,7 @@ def unlabel(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Remove labels or dismissals, so that the lists and the model decide again."""
+    """Remove labels or dismissals. The lists and the model then decide again."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
     from sitesieve_model.hosts import name_of
@@ -216,7 +216,7 @@ def export(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Write the labels and their pages as a corpus for `sitesieve train`."""
+    """Write the labels and their pages as a training corpus."""
     import sys
 
     from sitesieve.home import write_whole

@@ -43,7 +43,8 @@ def records(entries: Iterable[Entry]) -> None:
 
 def listing(entries: Sequence[Entry], selection: Selection, total: int) -> None:
     if not entries:
-        output.say("No site matches." if selection.search else "No sites to show.")
+        nothing = "The queue is empty." if selection.pile is Pile.QUEUE else "No sites to show."
+        output.say("No site matches." if selection.search else nothing)
     elif selection.pile is Pile.QUEUE:
         output.table(
             ["site", "guess", "confidence", "clients", "requests", "title or note"],

@@ -25,6 +25,10 @@ def run(
             show_default="127.0.0.1:8081, or a free port",
         ),
     ] = None,
+    console_name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="A name by which browsers reach it. May be repeated."),
+    ] = None,
     metrics: Annotated[
         str | None,
         typer.Option(
@@ -41,7 +45,8 @@ def run(
     from sitesieve.home import Home
     from sitesieve.service import serve
 
-    serve(Home.at(state, policy, store), listen, workers, console, metrics, output.say)
+    home = Home.at(state, policy, store)
+    serve(home, listen, workers, console, console_name or (), metrics, output.say)
 
 
 @app.command()
@@ -66,5 +71,5 @@ def ca(
 
 @app.command()
 def script() -> None:
-    """Print the addon's path, for: mitmdump -s "$(sitesieve script)"."""
+    """Print the addon's path. Use it so: mitmdump -s "$(sitesieve script)"."""
     print(Path(__file__).parents[1] / "proxy" / "script.py")

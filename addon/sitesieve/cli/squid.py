@@ -63,7 +63,7 @@ def export(
     policy: PolicyFile = None,
     store: StoreUrl = None,
 ) -> None:
-    """Write the blocked sites as a list for Pi-hole or AdGuard Home."""
+    """List the blocked sites for Pi-hole or AdGuard Home."""
     import os
     import sys
     import time

@@ -48,7 +48,9 @@ class Guard:
             return _refusal(403, "The console cannot be reached through a proxy.")
         if not self._is_ours(request.headers.get("Host", "")):
             return _refusal(
-                400, "The console does not go by this name. Use its address, or give it --name."
+                400,
+                "The console does not go by this name. Use its address, or give the name to "
+                "`sitesieve run --console-name` or `sitesieve console --name`.",
             )
         known = self._sessions.holds(session.get("key", ""), login.stored_hash(self._home))
         if not known and request.endpoint not in _PUBLIC:

@@ -39,7 +39,7 @@ def describe(entry: audit.Entry) -> str:
         case "revoke" if entry.before:
             return f"grant to {Grant(**entry.before).holder} revoked"
         case "use_model" | "rollback_model" if entry.before:
-            how = "put in use" if entry.action == "use_model" else "rolled back to"
+            how = "put in use" if entry.action == "use_model" else "put back in use"
             return f"model {how} (was {entry.before['model']})"
     return entry.action
 
