@@ -5,11 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import InputError, did_you_mean
-from sitesieve_model.hosts import is_suffix, normalise, site_of
+from sitesieve_model.hosts import BadHost, host_in, is_suffix, site_of
 from sitesieve_model.page import MAX_BYTES, Page, read_page
 from sitesieve_model.terms import MAX_TEXT, fold
 from sitesieve_train.progress import Progress, silent
@@ -183,8 +182,8 @@ def _text(row: Row, key: str) -> str:
 def _host(text: str) -> str:
     """The host in a name or a URL, if there is one."""
     try:
-        return normalise(urlsplit(text if "://" in text else f"//{text}").hostname or "")
-    except ValueError:
+        return host_in(text)
+    except BadHost:
         return ""
 
 
