@@ -1,0 +1,136 @@
+"""Someone who types the manual's commands, on an installation that has been in use for a while.
+
+The lines run as they stand, except that what they name outside the test is moved into it: absolute
+paths go under the test's folder, servers listen on a free loopback port, and example hosts are ours.
+"""
+
+import contextlib
+import re
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from sitesieve.accesslog import timestamp
+from sitesieve.cli.app import app
+from sitesieve.home import Home, preset
+from sitesieve.review import decisions
+from sitesieve.store import verdicts
+from sitesieve.store.database import Store
+from sitesieve.verdict import finding
+from sitesieve_model.model import Model
+from support.corpora import made_up, write_corpus
+from support.dialect import sites_in_dialect
+from support.pages import CASINO, FOOTBALL, RECIPES
+from support.proxy import BIN, Proxy
+from support.reviewing import visited
+
+TODAY = "2027-03-01"
+POLICY = """
+[default]
+block = ["gambling"]
+block_sites = ["casino.example"]
+
+[groups.pupils]
+clients = ["10.1.0.0/16"]
+"""
+_SITES = {"example.org": RECIPES, "example.net": FOOTBALL, "spinvault.test": CASINO}
+_LOGGED = (
+    '{"time": "%s", "client": "10.1.0.9", "user": "kim", "group": "pupils", "host": "spinvault.test",'
+    ' "port": 443, "path": null, "action": "block", "site": "spinvault.test", "state": "labelled",'
+    ' "category": "gambling", "reason": "a reason"}\n'
+)
+
+
+class Reader:
+    def __init__(self, folder, web, monkeypatch, new_database):
+        self.folder, self.web = folder, web
+        self._monkeypatch, self._new_database = monkeypatch, new_database
+        self.home = Home.at(folder / "state")
+        self.policy = POLICY + web.network()
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("SITESIEVE_STATE", str(self.home.state))
+        monkeypatch.delenv("SITESIEVE_STORE", raising=False)
+        for name, front in _SITES.items():
+            web.site(front, name)
+        self._furnish()
+
+    def _furnish(self):
+        for name in ("policy.toml", "state/policy.toml"):
+            Path(name).write_text(self.policy)
+        Path("draft.toml").write_text(self.policy.replace('"gambling"', '"sports"'))
+        for name in ("page.html", "saved-page.html"):
+            Path(name).write_bytes(RECIPES)
+        write_corpus(Path("sites.jsonl"), made_up(200, noise=0.1))
+        self.home.logs.mkdir()
+        now = timestamp(time.time())
+        (self.home.logs / f"access-{now[:10]}.jsonl").write_text(_LOGGED % now)
+        with contextlib.closing(Store(self.home.database)) as store:
+            visited(store, "spinvault.test", top=("gambling", "games"))
+
+    def review_enough_to_retrain(self):
+        model, examples = Model.load(), sites_in_dialect(60)
+        with contextlib.closing(Store(self.home.database)) as store:
+            with store.write() as db:
+                for e in examples:
+                    verdicts.save(db, *finding(e.host, model, model.judge(e.page, e.host), e.page))
+            decisions.label(store, {e.host: e.category for e in examples}, "ada")
+
+    def type(self, words):
+        """Run one command, which must succeed, and return what it printed."""
+        match words := [self._moved(word) for word in words]:
+            case ["export", setting] if setting.startswith("SITESIEVE_STORE="):
+                return self._monkeypatch.setenv("SITESIEVE_STORE", self._new_database())
+            case ["echo", text, "|", "sitesieve", *args]:
+                command = [BIN / "sitesieve", *args]
+                return subprocess.check_output(command, input=f"{text}\n", text=True, timeout=60)
+            case ["mitmdump", *args]:
+                return self._serve("mitmdump", *args, "--listen-port", "{port}")
+            case ["sitesieve", "run", *args]:
+                sides = ("--console", "off", "--metrics", "off")
+                return self._serve("sitesieve", "run", *args, "--listen", "{port}", *sides)
+            case ["sitesieve", "policy", "init", *_]:  # as on the first day
+                self.home.policy.write_text(preset("starter"))
+                said = self.command(*words[1:])
+                self.home.policy.write_text(self.home.policy.read_text() + self.web.network())
+                return said
+            case ["sitesieve", "train" | "evaluate", *_]:
+                return self.command(*words[1:], "--jobs", "1")
+            case ["sitesieve", "doctor", *_]:
+                return self.command(*words[1:], "--listen", "off")
+            case ["sitesieve", "console", *args] if not any("-password" in a for a in args):
+                pass  # it would serve for ever
+            case ["sitesieve", *args]:
+                return self.command(*args)
+        raise AssertionError(f"run it, or say in NOT_RUN why not: {shlex.join(words)}")
+
+    def command(self, *args):
+        done = CliRunner().invoke(app, args, input="a long password\n", catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    def _moved(self, word):
+        if word == "$(sitesieve script)":
+            return self.command("script").strip()
+        if re.match(r"/\w", word := word.replace("$(date +%F)", TODAY)):
+            (path := self.folder / word[1:]).parent.mkdir(parents=True, exist_ok=True)
+            return str(path)
+        return word
+
+    def _serve(self, program, *args):
+        """Start a proxy, and see it filter."""
+        proxy = Proxy(self.folder, self.web, policy=POLICY)
+        proxy.command = lambda: [
+            BIN / program,
+            *(a.replace("{port}", str(proxy.port)) for a in args),
+        ]
+        try:
+            proxy.start()
+            assert proxy.status(f"https://{self.web.site(CASINO)}/") == 403
+            assert proxy.status(f"https://{self.web.site(RECIPES)}/") == 200
+        finally:
+            ended = proxy.stop()
+        assert (ended, "Traceback" in proxy.log) == (0, False), proxy.log
+        return proxy.log
