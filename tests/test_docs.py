@@ -1,10 +1,8 @@
 """Every command and example in the README and the docs, run as it stands."""
 
-import io
 import json
 import re
 import shlex
-import tarfile
 import tomllib
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -24,7 +22,7 @@ from sitesieve_train.corpus import read_corpus
 from support.manual import PAGES, ROOT, anchors, blocks, code_spans, links
 from support.pages import CASINO
 from support.proxy import json_lines
-from support.reader import Reader
+from support.reader import Reader, ut1_archive
 
 # A `sitesieve` command in such a line is still parsed, and a script that it names must exist.
 NOT_RUN = {
@@ -36,6 +34,7 @@ NOT_RUN = {
     r"python train/": "it needs the outside corpora behind the shipped model",
     r"sitesieve .* zh33\.jsonl\.gz": "it needs a large outside corpus",
     r"SITESIEVE_(LISTEN|OPTIONS)=": "it is a setting for systemd, and has its own test below",
+    r"cli > ": "it is the order of the layers, not a command",
 }
 OTHER_BLOCKS = {
     ("python", "training.md"): "tests/train/test_docs.py runs it",
@@ -90,8 +89,6 @@ def check_without_running(words):
 
 @each_block("sh")
 def test_the_commands_run(block, reader):
-    if "model rollback" in block.text:
-        reader.review_enough_to_retrain()
     for words in (words for line in block.lines for words in commands(line)):
         if any(re.match(pattern, " ".join(words)) for pattern in NOT_RUN):
             check_without_running(words)
@@ -116,18 +113,14 @@ def test_the_settings_for_systemd_make_a_command():
     parse(line.split()[1:])
 
 
-async def ut1_archive(_):
-    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
-        member = tarfile.TarInfo("blacklists/gambling/domains")
-        member.size = len(names := b"poker.example\n")
-        archive.addfile(member, io.BytesIO(names))
-    return Response(body=data.getvalue())
+async def list_server(_):
+    return Response(body=ut1_archive(["poker.example"]))
 
 
 @each_block("toml")
 def test_the_policies_load_and_decide(block, reader, web, monkeypatch):
     # Downloads do not go by [network.hosts], so a list's URL is pointed at loopback.
-    monkeypatch.setitem(web.sites, "127.0.0.1", ut1_archive)
+    monkeypatch.setitem(web.sites, "127.0.0.1", list_server)
     text = re.sub(r'(source = ")https?://[^/"]+', rf"\1http://127.0.0.1:{web.http}", block.text)
     given = tomllib.loads(text)
     text += "\n[default]\n" * ("default" not in given) + web.network() * ("network" not in given)

@@ -36,13 +36,14 @@ def _inline(page):
 
 
 def blocks(*languages):
-    """The fenced blocks of every page; of these languages, if any are named."""
-    return [
-        Block(page, token.map[0] + 1, token.info, token.content)
+    """The code on every page; in these languages, if any are named. Indented code is shell."""
+    found = (
+        Block(page, token.map[0] + 1, token.info if token.markup else "sh", token.content)
         for page in PAGES
         for token in _tokens(page)
-        if token.type == "fence" and (token.info in languages or not languages)
-    ]
+        if token.type in ("fence", "code_block")
+    )
+    return [block for block in found if block.language in languages or not languages]
 
 
 def code_spans(page):

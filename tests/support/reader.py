@@ -1,13 +1,17 @@
 """Someone who types the manual's commands, on an installation that has been in use for a while.
 
 The lines run as they stand, except that what they name outside the test is moved into it: absolute
-paths go under the test's folder, servers listen on a free loopback port, and example hosts are ours.
+paths go under the test's folder, servers listen on a free loopback port, and example hosts and model
+ids are ours.
 """
 
 import contextlib
+import io
 import re
 import shlex
+import shutil
 import subprocess
+import tarfile
 import time
 from pathlib import Path
 
@@ -16,13 +20,10 @@ from typer.testing import CliRunner
 from sitesieve.accesslog import timestamp
 from sitesieve.cli.app import app
 from sitesieve.home import Home, preset
-from sitesieve.review import decisions
-from sitesieve.store import verdicts
 from sitesieve.store.database import Store
-from sitesieve.verdict import finding
+from sitesieve_model.folder import FORMAT
 from sitesieve_model.model import Model
 from support.corpora import made_up, write_corpus
-from support.dialect import sites_in_dialect
 from support.pages import CASINO, FOOTBALL, RECIPES
 from support.proxy import BIN, Proxy
 from support.reviewing import visited
@@ -37,11 +38,20 @@ block_sites = ["casino.example"]
 clients = ["10.1.0.0/16"]
 """
 _SITES = {"example.org": RECIPES, "example.net": FOOTBALL, "spinvault.test": CASINO}
+_SMALL_MODEL = Path(__file__).parents[1] / f"formats/model-{FORMAT}/model"
 _LOGGED = (
     '{"time": "%s", "client": "10.1.0.9", "user": "kim", "group": "pupils", "host": "spinvault.test",'
     ' "port": 443, "path": null, "action": "block", "site": "spinvault.test", "state": "labelled",'
     ' "category": "gambling", "reason": "a reason"}\n'
 )
+
+
+def ut1_archive(casinos):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("blacklists/gambling/domains")
+        member.size = len(names := "".join(f"{name}\n" for name in casinos).encode())
+        archive.addfile(member, io.BytesIO(names))
+    return data.getvalue()
 
 
 class Reader:
@@ -64,19 +74,20 @@ class Reader:
         for name in ("page.html", "saved-page.html"):
             Path(name).write_bytes(RECIPES)
         write_corpus(Path("sites.jsonl"), made_up(200, noise=0.1))
+        shutil.copytree(_SMALL_MODEL, "my-model")
         self.home.logs.mkdir()
         now = timestamp(time.time())
         (self.home.logs / f"access-{now[:10]}.jsonl").write_text(_LOGGED % now)
         with contextlib.closing(Store(self.home.database)) as store:
             visited(store, "spinvault.test", top=("gambling", "games"))
 
-    def review_enough_to_retrain(self):
-        model, examples = Model.load(), sites_in_dialect(60)
-        with contextlib.closing(Store(self.home.database)) as store:
-            with store.write() as db:
-                for e in examples:
-                    verdicts.save(db, *finding(e.host, model, model.judge(e.page, e.host), e.page))
-            decisions.label(store, {e.host: e.category for e in examples}, "ada")
+    def _furnish_for_crawl(self):
+        def sites(category, front):
+            return [self.web.site(front + f"<p>{category} no{n}".encode()) for n in range(5)]
+
+        Path("blacklists.tar.gz").write_bytes(ut1_archive(sites("gambling", CASINO)))
+        rows = "".join(f"{host},food\n" for host in sites("food", RECIPES))
+        Path("my-sites.csv").write_text(f"host,category\n{rows}")
 
     def type(self, words):
         """Run one command, which must succeed, and return what it printed."""
@@ -98,6 +109,9 @@ class Reader:
                 return said
             case ["sitesieve", "train" | "evaluate", *_]:
                 return self.command(*words[1:], "--jobs", "1")
+            case ["sitesieve", "crawl", *_]:
+                self._furnish_for_crawl()
+                return self.command(*words[1:], "--delay", "0")
             case ["sitesieve", "doctor", *_]:
                 return self.command(*words[1:], "--listen", "off")
             case ["sitesieve", "console", *args] if not any("-password" in a for a in args):
@@ -114,6 +128,8 @@ class Reader:
     def _moved(self, word):
         if word == "$(sitesieve script)":
             return self.command("script").strip()
+        if re.fullmatch(r"[0-9a-f]{12}", word):
+            return Model.load("my-model").id
         if re.match(r"/\w", word := word.replace("$(date +%F)", TODAY)):
             (path := self.folder / word[1:]).parent.mkdir(parents=True, exist_ok=True)
             return str(path)
