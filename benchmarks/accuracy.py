@@ -10,7 +10,6 @@ import json
 import sys
 import tarfile
 import time
-import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -81,16 +80,12 @@ def odd_pages(model, data):
     """Judged with status 200 and no headers, so by their wording alone."""
     states = {}
     for row, body in pages(data / "odd-pages.tar.xz", "kinds.tsv"):
-        folder, _, name = row["file"].partition("/")
+        folder = row["file"].partition("/")[0]
         if folder in JUNK + OTHER_ODD:
-            # The wording in notices.toml was written with only the even half in view.
-            half = "held out" if zlib.crc32(name.encode()) % 2 else "in view"
-            group = "walls, parked, placeholders, errors" if folder in JUNK else folder
-            states.setdefault((group, half), Counter())[
-                model.judge(read_page(body)).state.value
-            ] += 1
-    for key, counts in sorted(states.items()):
-        print(", ".join(key) + ":", dict(sorted(counts.items())))
+            group = "bot walls, parked, placeholders, errors" if folder in JUNK else folder
+            states.setdefault(group, Counter())[model.judge(read_page(body)).state.value] += 1
+    for group, counts in sorted(states.items()):
+        print(f"{group}:", dict(sorted(counts.items())))
 
 
 def unlabelled_and_names(model, data):

@@ -2,11 +2,11 @@
 # requires-python = ">=3.11"
 # dependencies = ["numpy>=2", "torch>=2.13", "transformers>=5", "wordfreq==3.1.1"]
 # ///
-"""A vector for each common word of twenty languages: uv run train/embed.py vectors.npz
+"""A vector for each common word of 35 languages: uv run train/embed.py vectors.npz
 
 Each word passes once through a multilingual encoder. recipe.py folds the vectors into the SVM's
-weights, so the encoder is needed for nothing else. It takes about 20 minutes on one core that has
-bfloat16. The encoder's own output is kept beside the result, and a second run starts from that.
+weights, so the encoder is needed for nothing else. It takes about 25 minutes on one core that has
+bfloat16. The encoder's own output is kept beside the result, so a second run adds only new words.
 """
 
 import re
@@ -26,6 +26,8 @@ WORDS = {
     **dict.fromkeys(("zh", "ja"), 25_000),
     **dict.fromkeys(("tr", "ar", "ko", "it", "pl", "id"), 14_000),
     **dict.fromkeys(("vi", "nl", "uk", "cs", "fa", "hi"), 7_000),
+    **dict.fromkeys(("sv", "da", "nb", "fi", "hu", "ro", "el", "bg", "sk", "sh"), 5_000),
+    **dict.fromkeys(("bn", "ur", "he", "fil"), 4_000),
 }
 RARE = 1e-7
 BATCH = 256
@@ -81,9 +83,14 @@ def main(out):
     found = vocabulary(tokenizer)
     words = list(found)
     kept = out.with_suffix(".encoded.npz")
-    if not (kept.exists() and np.load(kept)["words"].tolist() == words):
-        np.savez(kept, words=words, vectors=encode(tokenizer, words))
-    vectors = reduce(np.load(kept)["vectors"]).astype(np.float16)
+    encoded = {}
+    if kept.exists():
+        with np.load(kept) as saved:
+            encoded = dict(zip(saved["words"].tolist(), saved["vectors"], strict=True))
+    if new := [word for word in words if word not in encoded]:
+        encoded.update(zip(new, encode(tokenizer, new), strict=True))
+        np.savez(kept, words=list(encoded), vectors=list(encoded.values()))
+    vectors = reduce(np.array([encoded[word] for word in words])).astype(np.float16)
     np.savez(out, words=words, frequency=list(found.values()), vectors=vectors)
 
 

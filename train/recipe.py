@@ -6,16 +6,15 @@ DATA holds sites/*.jsonl.gz and hosts.tsv.gz. VECTORS is the file that embed.py 
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.folder import Manifest, pack
-from sitesieve_model.gate import gate_input
+from sitesieve_model.gate import after_vetoes, gate_input
 from sitesieve_model.model import SHIPPED, Model
-from sitesieve_model.scorer import Scorer
+from sitesieve_model.scorer import Indices, Scorer
 from sitesieve_model.terms import count_terms
 from sitesieve_train import export
 from sitesieve_train.corpus import Example, read_corpus
@@ -24,21 +23,24 @@ from sitesieve_train.estimator import site_folds
 from sitesieve_train.progress import bars
 from sitesieve_train.shipped import names, sources
 from sitesieve_train.shipped.gate import HarmAwareGate, favour_restricted
-from sitesieve_train.shipped.table import Design, term_vectors
+from sitesieve_train.shipped.table import Design
+from sitesieve_train.shipped.vectors import term_vectors
 
 SEED_TEXT = Path(__file__).parent / "seed"
 FOLDS = 10
 # The gate is set to label this share of held-out real pages.
-COVERAGE = 0.9
-# 99% of the rows of nearly every source are above this.
+COVERAGE = 0.925
+# In nearly every source, 99% of rows have a greater share of known terms.
 LEAST_KNOWN = 0.45
+# Under 1% of real restricted rows reach any of these scores when they are held out.
+VETOES = {"health": -0.5, "news": -0.65, "society": -0.5}
 
 
-def believable_examples(examples: Sequence[Example], design: Design) -> list[Example]:
+def believable_rows(examples: Sequence[Example], design: Design) -> Indices:
     rows = np.arange(len(examples))
     scores = design.scores(rows[[sources.is_trusted(example) for example in examples]], rows)
     named = (dict(zip(design.categories, row, strict=True)) for row in scores)
-    return list(compress(examples, map(sources.believable, examples, named)))
+    return rows[list(map(sources.believable, examples, named))]
 
 
 def name_table(data: Path, vectors: Path) -> Scorer:
@@ -51,10 +53,10 @@ def name_table(data: Path, vectors: Path) -> Scorer:
 
 
 def build(data: Path, vectors: Path, name_scorer: Scorer) -> dict[str, bytes]:
-    known = term_vectors(vectors)
     examples = sources.read_sources(data, SEED_TEXT)
-    examples = believable_examples(examples, Design.of(examples, known))
-    design = Design.of(examples, known)
+    design = Design.of(examples, term_vectors(vectors))
+    rows = believable_rows(examples, design)
+    examples, design = [examples[row] for row in rows], design.only(rows)
     restricted = np.isin(design.categories, list(RESTRICTED))
 
     scores = np.empty(design.truth.shape)
@@ -69,7 +71,9 @@ def build(data: Path, vectors: Path, name_scorer: Scorer) -> dict[str, bytes]:
     # Blurbs and seed text are not what the filter will see, so its promises rest on real pages.
     real = np.isin([example.source for example in examples], sources.REAL_PAGES)
     right = np.array([g in (e.category, e.also) for e, g in zip(examples, guesses, strict=True)])
-    confidence, right = gate.confidence[real], right[real]
+    votes = zip(gate.confidence[real], scores[real], strict=True)
+    confidence = np.array([after_vetoes(*vote, design.categories, VETOES) for vote in votes])
+    right = right[real]
     threshold = float(np.quantile(confidence, 1 - COVERAGE))
     coverage, accuracy = measure_point(confidence >= threshold, right)
     manifest = Manifest(
@@ -79,6 +83,7 @@ def build(data: Path, vectors: Path, name_scorer: Scorer) -> dict[str, bytes]:
         accuracy=accuracy,
         curve=measure_curve(confidence, right),
         least_known=LEAST_KNOWN,
+        vetoes=VETOES,
         name_categories=tuple(names.LEARNT),
         training={
             "licence": "CC BY-SA 4.0",

@@ -37,6 +37,8 @@ class Manifest(BaseModel):
     """With `coverage`, what that point gave on held-out training sites."""
     least_known: float = Field(default=0, ge=0, le=1)
     """A page gets no guess unless the model knows this share of its terms."""
+    vetoes: dict[str, float] = {}
+    """Categories, each with the score above which it casts doubt on a restricted guess."""
     name_categories: tuple[str, ...] = ()
     """The columns of the table that scores host names, if the model has one."""
     training: dict[str, JsonValue] = {}

@@ -1,10 +1,12 @@
 """The random forest that reads the SVM's scores and says how likely its guess is to be right."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.scorer import Floats
 
 _LEADERS = 5
@@ -38,6 +40,21 @@ def gate_input(scores: Floats, restricted: NDArray[np.bool_], terms: ArrayLike) 
     best = np.where(blocks, pooled, odds.max(axis=1))
     more = np.array([best, pooled, blocks, known, known / np.maximum(distinct, 1)]).T
     return np.concatenate([gate_features(scores), more], axis=1, dtype=np.float32)
+
+
+def after_vetoes(
+    confidence: float, scores: Floats, categories: Sequence[str], vetoes: Mapping[str, float]
+) -> float:
+    """The confidence in one page's guess, halved if it restricts what may be news or advice.
+
+    A report on betting, or a helpline, has a casino's words and scores as high. But a casino hardly
+    ever scores as news or health too. Such pages are too few for the forest to learn that.
+    """
+    if vetoes and categories[scores.argmax()] in RESTRICTED:
+        pairs = zip(categories, scores.tolist(), strict=True)
+        if any(score > vetoes.get(category, np.inf) for category, score in pairs):
+            return confidence / 2
+    return confidence
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.curve import point_for
 from sitesieve_model.folder import MANIFEST, ModelError, read_files, unpack
-from sitesieve_model.gate import gate_input
+from sitesieve_model.gate import after_vetoes, gate_input
 from sitesieve_model.names import name_scores, own_name
 from sitesieve_model.notices import AGE_GATE, DOORS, SHORT_PAGE, notice_in, refusal
 from sitesieve_model.page import Page
@@ -101,10 +101,9 @@ class Model:
             return said
         if _RATED_ADULT.search(rating) and "adult" in self.categories:
             return Prediction(Outcome.LABELLED, "adult", 1.0, said.top, (), "it rates itself adult")
-        # A name may be a pun or a cause, so it never overrules a page that reads as ordinary.
-        if thin or said.guess is None or said.guess in RESTRICTED:
-            return self._named(host, said)
-        return said
+        # A name may be a pun or a cause, so it never overrules a page that reads as something else.
+        named = self._named(host, said)
+        return named if thin or said.guess in (None, named.guess) else said
 
     def _scored(self, page: Page, counts: Mapping[str, float]) -> Prediction:
         """What the SVM and the gate make of a page's terms."""
@@ -115,7 +114,8 @@ class Model:
         best = np.argsort(-scores, kind="stable")[:3].tolist()
         guess = self.categories[best[0]]
         seen = gate_input(scores[None], self.restricted, [(len(rows), len(counts))])
-        confidence = self.forest.confidence(seen[0])
+        vote = self.forest.confidence(seen[0])
+        confidence = after_vetoes(vote, scores, self.categories, self.manifest.vetoes)
         accepted = self.accepts(guess, confidence)
         return Prediction(
             state=Outcome.LABELLED if accepted else Outcome.UNCERTAIN,

@@ -25,6 +25,8 @@ _LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  
 
 _WORD = re.compile(rf"[\w{_MARKS}]{{2,}}")
 _UNSPACED = re.compile(f"([{_IDEOGRAPHS}{_SYLLABLES}]+|[{_LETTERS}]+)")
+# A lone class is scanned for several times faster than a choice of two.
+_ANY_UNSPACED = re.compile(f"[{_IDEOGRAPHS}{_SYLLABLES}{_LETTERS}]")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _FIRST_SYLLABLE = "\u3041"
 
@@ -48,7 +50,7 @@ def count_terms(page: Page) -> dict[str, float]:
 def split_terms(text: str) -> list[str]:
     """Words, and character n-grams where a script has no spaces to show its words."""
     text = fold(text)
-    if text.isascii():
+    if text.isascii() or not _ANY_UNSPACED.search(text):
         return _WORD.findall(text)
     pieces = _UNSPACED.split(text)
     terms = _WORD.findall(" ".join(pieces[::2]))

@@ -69,6 +69,10 @@ NEAR_MISSES = {
         Business Weather. Bookmakers will be barred from advertising during football matches, the
         government said on Friday. The gambling industry warned of job losses, while campaigners
         said that online casinos should be next. Parliament will vote in the spring.""",
+    "bare betting news": """<title>Betting revenue hits a record</title>Punters staked more on sports
+        than ever last year, an industry group reported on Tuesday, as lawmakers weighed limits.""",
+    "drinking advice": """<title>Alcohol help</title>How much beer or wine is too much? Tips to
+        drink less, and where to find treatment for alcohol dependence.""",
     "toothbrush shop": """<meta charset="Shift_JIS"><title>歯ブラシ専門店 通販</title>
         大人用・子供用の歯ブラシ、電動歯ブラシ、歯間ブラシを販売。送料無料。カートに入れる""",
     "support group": """<title>Rainbow House</title>A charity for gay, lesbian, bisexual and trans

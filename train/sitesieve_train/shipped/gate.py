@@ -22,7 +22,8 @@ _WORTH = {**dict.fromkeys(REAL_PAGES, 1.0), SEED: 0.1}
 _ROUGH_WORTH = 0.03
 # Real pages are seldom guessed restricted, so there the gate must learn from every source.
 _BLOCK_WORTH = 0.3
-_FALSE_BLOCK_COST = 1.5
+# Restricted sites are far commoner among the short rows than on the web, which the cost offsets.
+_FALSE_BLOCK_COST, _SHORT_FALSE_BLOCK_COST, _SHORT_ROW = 1.5, 2.2, 300
 _MISS_COST = 3.0
 _FOLDS = 5
 
@@ -35,7 +36,7 @@ def favour_restricted(
     A wine shop is a shop too, and shopping has far more examples. But a page that resembles
     nothing should not fall to a restricted category because that has the fewest words against it.
     """
-    return weights * (1 + restricted), np.where(restricted, 2 * bias + 0.6, bias)
+    return weights * (1 + restricted), np.where(restricted, 2 * bias + 0.65, bias)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def _serves(example: Example, guess: str) -> bool:
 def _worth(example: Example, guess: str) -> float:
     worth = _WORTH.get(example.source, _ROUGH_WORTH)
     if guess in RESTRICTED:
-        return max(worth, _BLOCK_WORTH) * (1 if _serves(example, guess) else _FALSE_BLOCK_COST)
+        cost = _FALSE_BLOCK_COST if len(example.page.text) > _SHORT_ROW else _SHORT_FALSE_BLOCK_COST
+        return max(worth, _BLOCK_WORTH) * (1 if _serves(example, guess) else cost)
     return worth * (_MISS_COST if example.category in RESTRICTED else 1)
 
 

@@ -38,7 +38,7 @@ _ORDINARY = re.compile(
 _MOST_OF_A_LIST = {"blocklistproject/drugs": 5_000}
 _MOST_OF_ANY_LIST = 60_000
 _MOST_TERMS = 60_000
-_DECISIVE_MARGIN = 0.6
+_DECISIVE_MARGIN = 0.7
 
 
 def read_lists(path: Path) -> dict[str, set[str]]:
@@ -92,7 +92,9 @@ def fit_names(lists: Mapping[str, set[str]], ordinary: set[str], invented: set[s
             names = sorted(lists[key] - ordinary)
             most = min(len(names), _MOST_OF_A_LIST.get(key, _MOST_OF_ANY_LIST))
             restricted |= dict.fromkeys(pick.sample(names, most), category)
-    truth = dict.fromkeys(sorted(ordinary | invented), "") | restricted
+    # Lists of companies name some that own porn sites. A name on both sides teaches neither.
+    listed = {name for keys in LEARNT.values() for key in keys for name in lists[key]}
+    truth = dict.fromkeys(sorted((ordinary - listed) | invented), "") | restricted
     labels = np.array(list(truth.values()))
 
     def fit(terms: Sequence[str] | None) -> Scorer:
