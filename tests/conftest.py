@@ -1,4 +1,9 @@
+import os
+
 import hypothesis
+
+# The tests start hundreds of processes, each of which would compile the project anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 pytest_plugins = ["support.fixtures"]
 

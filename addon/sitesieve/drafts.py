@@ -26,6 +26,10 @@ def replacing(file: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         if file.exists():
             hand_over(draft, like=file)
         draft.replace(file)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(file)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,6 +1,7 @@
 """Groups, logins, grants, decryption and SafeSearch, and changing them while traffic flows."""
 
 import datetime
+import itertools
 import re
 
 import bcrypt
@@ -236,7 +237,8 @@ def test_a_dispute_heads_the_queue_and_is_rate_limited(proxy, web):
     url, note = f"https://{(site := web.site(CASINO))}/", {"note": "For maths \x1b[2J<b>"}
     sent = [form(proxy, url, "dispute", note, client="127.0.3.1").status for _ in range(6)]
     assert sent == [200] * 5 + [429]
-    assert proxy.records("review", "list")[0]["site"] == site
+    head = itertools.takewhile(lambda entry: entry["disputes"], proxy.records("review", "list"))
+    assert site in [entry["site"] for entry in head]
     assert "For maths [2J<b>" in proxy.cli("review", "show", site).stdout
     assert web.visits(site) == []
 

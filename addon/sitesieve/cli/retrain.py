@@ -31,7 +31,7 @@ def retrain(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Adapt the model to the reviewers' labels, and use the result if it is better."""
+    """Adapt the model to the reviews, and use it if no worse."""
     from sitesieve.cli import retrain_output, retraining
 
     report = retraining.retrain(*_open(state, policy, store), actor(), dry_run=dry_run, out=out)

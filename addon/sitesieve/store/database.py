@@ -1,5 +1,6 @@
 """Opening the store, on SQLite or PostgreSQL, and running transactions on it."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -102,6 +103,7 @@ class Store:
             return db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
     def _migrate(self) -> None:
+        logging.getLogger("alembic").setLevel(logging.WARNING)
         from alembic import command, config, util
 
         with self.write() as db:
