@@ -50,7 +50,7 @@ def after_vetoes(
     A report on betting, or a helpline, has a casino's words and scores as high. But a casino hardly
     ever scores as news or health too. Such pages are too few for the forest to learn that.
     """
-    if vetoes and categories[scores.argmax()] in RESTRICTED:
+    if vetoes and categories[int(scores.argmax())] in RESTRICTED:
         pairs = zip(categories, scores.tolist(), strict=True)
         if any(score > vetoes.get(category, np.inf) for category, score in pairs):
             return confidence / 2
