@@ -23,7 +23,7 @@ FILES = {
 _NAMES_PER_CERTIFICATE = 25
 
 _NGINX = """
-daemon off; master_process off; pid {folder}/pid; error_log stderr;
+daemon off; master_process off; pid {folder}/{port}.pid; error_log stderr;
 events {{ worker_connections 4096; }}
 http {{
     access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000;
@@ -34,7 +34,6 @@ http {{
     map $ssl_server_name $batch {{ "~-([0-9]+)-" $1; }}
     server {{
         {listen}
-        listen {loopback}:{https} ssl backlog=4096;
         ssl_protocols TLSv1.3;
         ssl_certificate {folder}/$batch.pem; ssl_certificate_key {folder}/$batch.pem;
         root {folder}/www;
@@ -57,11 +56,14 @@ class Origins:
 
         addresses = (LOOPBACK, BLOCKED_ADDRESS, UNSCANNED_ADDRESS)
         listen = " ".join(f"listen {address}:{self.http} backlog=4096;" for address in addresses)
-        config = folder / "nginx.conf"
-        config.write_text(
-            _NGINX.format(folder=folder, listen=listen, loopback=LOOPBACK, https=self.https)
-        )
-        stack.enter_context(running([find("nginx"), "-c", config], self.http, folder))
+        secure = f"listen {LOOPBACK}:{self.https} ssl backlog=4096;"
+        # New sites are on a server of their own, so that judged ones do not queue behind their
+        # handshakes, and it gives way to the rest, as a distant machine takes none of our CPU.
+        for port, lines, niceness in ((self.http, listen, 0), (self.https, secure, 19)):
+            config = folder / f"nginx-{port}.conf"
+            config.write_text(_NGINX.format(folder=folder, listen=lines, port=port))
+            command = [find("nice"), "-n", niceness, find("nginx"), "-c", config]
+            stack.enter_context(running(command, port, folder))
         far_end = [sys.executable, "-m", f"{__package__}.far_end", self.handshakes, self.downloads]
         (folder / "far-end").mkdir()
         stack.enter_context(running(far_end, self.handshakes, folder / "far-end"))

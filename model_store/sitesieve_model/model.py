@@ -58,8 +58,9 @@ class Model:
         self.manifest, self.scorer, self.forest, self.names = unpack(files)
         self.categories = self.manifest.categories
         self.restricted = np.array([name in RESTRICTED for name in self.categories])
-        # The manifest holds the hashes of all the other files.
-        self.id = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:12]
+        # The manifest holds the hashes of all the other files. A field added later changes no id.
+        stated = self.manifest.model_dump_json(exclude_unset=True)
+        self.id = hashlib.sha256(stated.encode()).hexdigest()[:12]
         self._thresholds: dict[float | None, float] = {None: self.manifest.threshold}
 
     @classmethod

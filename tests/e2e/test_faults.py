@@ -104,6 +104,29 @@ def test_hostile_origins(proxy, web):
     assert comes_to_rest(proxy)
 
 
+def test_hundreds_of_large_pages_that_never_end(new_proxy, web):
+    proxy = new_proxy(
+        policy="hold = 6\n" + BLOCK_GAMBLING, extra="fetches_per_client = 250"
+    ).start()
+    packed = gzip.compress(CASINO + b" " * 2_000_000)[:-8]
+    never_ends = streaming(lambda: [packed], 30, {"Content-Encoding": "gzip"})
+    sites, peak = [web.site(never_ends) for _ in range(240)], 0
+    waiting = [proxy.socket() for _ in sites]
+    for sock, site in zip(waiting, sites, strict=True):
+        sock.sendall(f"CONNECT {site}:443 HTTP/1.1\r\n\r\n".encode())
+
+    def all_judged():
+        nonlocal peak
+        peak = max(peak, proxy.megabytes())
+        time.sleep(0.2)
+        return all(stored(proxy, site) for site in sites)
+
+    eventually(all_judged, 60)
+    print(f"peak: {peak:.0f} MB")
+    assert peak < 500
+    assert comes_to_rest(proxy)
+
+
 def test_clients_that_send_garbage_half_a_hello_or_nothing(new_proxy, web):
     quick = new_proxy(policy="hold = 0\n[default]", extra="idle_timeout = 2")
     quick.patch("from sitesieve.proxy import listener; listener.OPENING_SECONDS = 2").start()

@@ -72,6 +72,10 @@ def test_refresh(content, target):
     assert read_page(f'<meta http-equiv="Refresh" content="{content}">'.encode()).refresh == target
 
 
+def test_a_page_cut_off_in_a_meta_tag():
+    assert read_page(b"<title>Soup</title>\0<meta").title == "Soup"
+
+
 def test_frameset():
     html = b'<html><title>t</title><frameset><frame src="a.html"><frame><frame src=/b></frameset>'
     assert read_page(html) == Page(title="t", frames=("a.html", "/b"))

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import socket
 import ssl
+import threading
 from dataclasses import dataclass
 
 import aiohttp
@@ -17,6 +18,11 @@ from sitesieve_model.page import MAX_BYTES
 
 CONNECT_SECONDS = 2.5
 BODY_SECONDS = 5.0
+SMALL_BYTES = 256 << 10
+# Only so many bodies grow past that at once. The rest are judged by their start, and fetched again
+# soon: were they to wait, origins that never finish could hold up every verdict.
+_LARGE = threading.Semaphore(32)
+_STEP = 32 << 10  # aiohttp inflates ahead by as much as it is asked for
 _HEADER_BYTES = 32_768
 # Sites show browsers and robots different pages, and the browser's is the one to judge.
 _HEADERS = {
@@ -66,6 +72,7 @@ class Downloader:
             headers=_HEADERS,
             cookie_jar=aiohttp.CookieJar(quote_cookie=False),  # as browsers send them back
             max_headers=512,
+            read_bufsize=_STEP,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
@@ -119,10 +126,21 @@ class Downloader:
 
 async def _read_start(stream: aiohttp.StreamReader, deadline: float) -> tuple[bytes, bool]:
     body = bytearray()
+
+    async def read_to(size: int) -> bool:
+        while len(body) < size and (chunk := await stream.read(min(size - len(body), _STEP))):
+            body.extend(chunk)
+        return len(body) == size
+
     try:
         async with asyncio.timeout_at(deadline):
-            while len(body) < MAX_BYTES and (chunk := await stream.read(MAX_BYTES - len(body))):
-                body += chunk
+            if await read_to(SMALL_BYTES):
+                if not _LARGE.acquire(blocking=False):
+                    return bytes(body), True
+                try:
+                    await read_to(MAX_BYTES)
+                finally:
+                    _LARGE.release()
     except (TimeoutError, aiohttp.ClientError):
         return bytes(body), True
     return bytes(body), False
