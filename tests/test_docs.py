@@ -31,7 +31,7 @@ NOT_RUN = {
     r"pip install |uv tool install ": "it downloads packages; test_wheel.py builds the wheel",
     r"pytest$": "it is this suite",
     r"python (-m )?benchmarks[/.]": "it takes minutes, and may need corpora or other programs",
-    r"python train/": "it needs the outside corpora behind the shipped model",
+    r"(python )?train/": "it needs the outside corpora behind the shipped model",
     r"sitesieve .* zh33\.jsonl\.gz": "it needs a large outside corpus",
     r"SITESIEVE_(LISTEN|OPTIONS)=": "it is a setting for systemd, and has its own test below",
     r"cli > ": "it is the order of the layers, not a command",

@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from io import FileIO
 from ipaddress import ip_network
 from pathlib import Path
@@ -23,8 +24,15 @@ _PARTS = 20
 
 log = logging.getLogger(__name__)
 
+_encode = json.JSONEncoder(check_circular=False).encode
+
 
 def timestamp(seconds: float) -> str:
+    return _timestamp(int(seconds))
+
+
+@lru_cache(maxsize=1)
+def _timestamp(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
@@ -49,7 +57,7 @@ def day_of(file: Path) -> str:
 
 def append(file: Path, records: Iterable[Mapping[str, object]]) -> None:
     """Add whole lines or none: a full disk leaves no half line to spoil the next."""
-    data = "".join(json.dumps(record) + "\n" for record in records).encode()
+    data = "\n".join([*map(_encode, records), ""]).encode()
     file.parent.mkdir(mode=0o700, exist_ok=True)
     with _locked(file) as out:
         end = out.seek(0, 2)

@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
-from filelock import FileLock
-
 from sitesieve.home import Home
+from sitesieve.locks import locked
 from sitesieve.store import models
 from sitesieve.store.database import Db, Store
 from sitesieve_model.folder import FORMAT, MANIFEST, Manifest
@@ -56,7 +55,7 @@ def model_named(home: Home, store: Store, name: str) -> Model:
     with suppress(ModelError):
         return _load(folder)
     home.models.mkdir(exist_ok=True)
-    with FileLock(home.models / ".lock"):
+    with locked(home.models / ".lock"):
         with suppress(ModelError):  # another worker may have held the lock to do the same
             return _load(folder)
         with store.read() as db:

@@ -57,7 +57,7 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
 def _child(job: Callable[[], None], lifeline: tuple[int, int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    gc.set_threshold(2000)
+    gc.set_threshold(10_000)
     os.close(lifeline[1])
     threading.Thread(target=_stop_with_parent, args=(lifeline[0],), daemon=True).start()
     try:

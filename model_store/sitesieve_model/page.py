@@ -99,8 +99,9 @@ def _readable_html(body: bytes, content_type: str | None) -> str:
     # letters are spelt with ASCII's bytes, as in UTF-16 and ISO-2022-JP.
     if b"\0" not in body and b"\x1b" not in body:
         body = _UNREAD_BYTES.sub(b" ", body, _MAX_PARSED)
-    # The padding is for w3lib, which panics on bytes that end in "<meta".
-    html = html_to_unicode(content_type, body + b"\n")[1]
+    if body[-5:].lower() == b"<meta":  # w3lib panics on this
+        body += b">"
+    html = html_to_unicode(content_type, body)[1]
     return _UNREAD_TEXT.sub(" ", html, _MAX_PARSED)[:_MAX_PARSED]
 
 

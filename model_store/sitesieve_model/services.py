@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from sitesieve_model.hosts import parents, site_of
@@ -25,6 +25,7 @@ def table() -> dict[str, Service | None]:
     return found
 
 
+@lru_cache(maxsize=20_000)
 def service_of(host: str) -> Service | None:
     """The service that a normalised host is part of."""
     known, site = table(), site_of(host)

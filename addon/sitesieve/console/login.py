@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from sitesieve.home import Home, write_whole
+from sitesieve.locks import locked
 from sitesieve_model.errors import InputError
 
 SHORTEST, LONGEST = 10, 200
@@ -16,9 +17,8 @@ def first_password(home: Home) -> str | None:
     """Make a password if there is none. This is the only time that it can be shown."""
     if stored_hash(home):
         return None
-    from filelock import FileLock
 
-    with FileLock(_file(home).with_suffix(".lock")):
+    with locked(_file(home).with_suffix(".lock")):
         return None if stored_hash(home) else reset_password(home)
 
 

@@ -18,7 +18,10 @@ class VerdictCache:
 
     def of_site(self, site: str) -> Mapping[str, Verdict]:
         """The verdicts of a site and of its hosts, by name."""
-        return self._sites.get(site, _NONE)
+        try:  # half the work of get()
+            return self._sites[site]
+        except KeyError:
+            return _NONE
 
     def get(self, name: str) -> Verdict | None:
         return self.of_site(site_of(name)).get(name)

@@ -114,8 +114,30 @@ class Engine:
             self._take(await (lane.patiently if patiently else lane.promptly)(self._news))
 
     async def _judge(self, request: Request, now: float | None) -> Decision:
-        routes, hold = self.settings.routes, self.settings.policy.hold
         parts = self.parts(request, now)
+        if len(parts) > 1 or not self._is_plain(request, parts[0]):
+            parts = await self._inform(request, now, parts)
+        for part in parts:
+            if part.wants_verdict and part.facts and part.facts.verdict:
+                # A blocked site's further subdomains are not worth a fetch.
+                spared = part.action is Action.BLOCK and not part.facts.own_verdict
+                self.scout.tend(part.site if spared else part.host, part.site, request.client)
+        return self._conclude(request, parts)
+
+    def _is_plain(self, request: Request, part: Decision) -> bool:
+        """The usual case, in which `_inform` would have nothing to do."""
+        return bool(
+            part.facts
+            and part.facts.verdict
+            and part.action is not Action.WARN
+            and self.settings.routes.known(part.host, request.port)
+        )
+
+    async def _inform(
+        self, request: Request, now: float | None, parts: list[Decision]
+    ) -> list[Decision]:
+        """The parts again, once the addresses, verdicts and news that they lack are in."""
+        routes, hold = self.settings.routes, self.settings.policy.hold
         names = [p.host for p in _open(parts) if routes.known(p.host, request.port) is None]
         # An old answer must not keep a host that has gone public from being judged.
         names += [p.host for p in parts if p.allowed and p.facts and p.facts.internal]
@@ -130,12 +152,7 @@ class Engine:
         if any(part.action is Action.WARN for part in parts):
             await self.catch_up()  # another worker may just have been told to go on
             parts = self.parts(request, now)
-        for part in parts:
-            if part.wants_verdict and part.facts and part.facts.verdict:
-                # A blocked site's further subdomains are not worth a fetch.
-                spared = part.action is Action.BLOCK and not part.facts.own_verdict
-                self.scout.tend(part.site if spared else part.host, part.site, request.client)
-        return self._conclude(request, parts)
+        return parts
 
     def _conclude(self, request: Request, parts: list[Decision]) -> Decision:
         decision = precedence.strictest(parts)

@@ -14,6 +14,8 @@ def names_of(request: Request, routes: Routes) -> dict[str, bool]:
 
     A carrier obeys site rules, lists and reviewers, but its own front page says nothing.
     """
+    if not (request.aliases or request.host.endswith(_TRANSLATOR)):
+        return {request.host: False}
     names = dict.fromkeys((request.host, *request.aliases), False)
     if len(names) > 1 and hosts.is_address(request.host):
         # SOCKS and transparent clients dial an address. Believe the name only if it leads there.

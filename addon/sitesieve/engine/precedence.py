@@ -26,7 +26,9 @@ def decide(facts: Facts, rules: Rules) -> Decision:
     labels = _labels(facts, rules)
     category = None
     if labels:
-        category, source = max(labels, key=lambda label: STRICTNESS[rules.action_for(label[0])])
+        category, source = labels[0]
+        if len(labels) > 1:
+            category, source = max(labels, key=lambda label: STRICTNESS[rules.action_for(label[0])])
         state, action = State.LABELLED, rules.action_for(category)
         reason = f"{source} it as {category}, which is {_DONE[action]}"
     else:
@@ -35,7 +37,7 @@ def decide(facts: Facts, rules: Rules) -> Decision:
         action = rules.unlabelled if doubtful else Action.ALLOW
         reason = f"{_WHY_UNLABELLED[state]}, and such sites are {_DONE[action]}"
     # A model's label is never final: it expires. Only a list's block makes a fetch pointless.
-    settled = any(rules.action_for(entry.category) is Action.BLOCK for entry in facts.listings)
+    settled = Action.BLOCK in [rules.action_for(entry.category) for entry in facts.listings]
 
     if facts.grant and not facts.grant.past_warning:
         action, reason, settled = Action.ALLOW, f"grant {facts.grant.id} allows it", True

@@ -29,7 +29,9 @@ class Routes:
         return None if addresses is None else [(a, port) for a in addresses]
 
     def is_internal(self, addresses: list[Address]) -> bool:
-        return bool(addresses) and not any(self.may_fetch(address) for address, _ in addresses)
+        if not addresses or self.may_fetch(addresses[0][0]):
+            return False
+        return not any(self.may_fetch(address) for address, _ in addresses)
 
     def _may_fetch(self, address: str) -> bool:
         return scope_of(address) is Scope.PUBLIC or within(address, self.network.fetch_private)

@@ -19,6 +19,7 @@ from threading import Event
 from sitesieve.lists.files import Unusable, is_packed
 from sitesieve.lists.slot import Slot, Status, origin_of_download
 from sitesieve.lists.table import Table
+from sitesieve.locks import locked
 from sitesieve_model.errors import InputError
 
 MAX_SECONDS = 1800
@@ -75,11 +76,10 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
 
 def work(slot: Slot, fetch: Fetch | None) -> Outcome:
     """The child's side of `run`."""
-    from filelock import FileLock
 
     Path(slot.folder).mkdir(parents=True, exist_ok=True)
     # Whoever waited here finds the work done, and does not repeat it.
-    with FileLock(slot.file("lock")):
+    with locked(slot.file("lock")):
         if fetch is None or not slot.remote:
             return _compile(slot)
         if fetch.only_due and not slot.due():

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from enum import Enum, auto
+from functools import lru_cache
 
 from cachetools import TTLCache
 
@@ -20,6 +21,7 @@ from sitesieve_model.hosts import BadHost, normalise
 _MOST_NAMES = 4
 
 log = logging.getLogger(__name__)
+normalised = lru_cache(maxsize=20_000)(normalise)
 
 
 class Handling(Enum):
@@ -42,7 +44,7 @@ class Handling(Enum):
 def named(texts: Iterable[str]) -> list[str]:
     """The distinct hosts that a client's spellings stand for."""
     try:
-        names = list(dict.fromkeys(map(normalise, texts)))
+        names = list(dict.fromkeys(map(normalised, texts)))
     except BadHost:
         raise Refused(replies.MALFORMED) from None
     if len(names) > _MOST_NAMES:
@@ -55,6 +57,7 @@ class Doorman:
         """`own_ports` are this machine's ports that nobody may reach through the proxy."""
         self.engine, self.own_ports = engine, set(own_ports)
         self.watchlist = Watchlist(engine)
+        self.may_reach = lru_cache(maxsize=20_000)(self._may_reach)
         self._logins = Logins()
         self._turned_away: TTLCache[str, bool] = TTLCache(100, 600)
 
@@ -114,14 +117,14 @@ class Doorman:
         """Where an allowed request is to go."""
         settings = self.engine.settings
         found = await settings.routes.resolve(decision.reroute or request.host, request.port)
-        if not all(self.may_reach(request.client, address) for address in found):
+        if False in [self.may_reach(request.client, address) for address in found]:
             why = "this address cannot be reached through the proxy"
             raise self.refuse(request, refusal(request, why))
         if not found and not settings.inspector.upstream:
             raise Refused(replies.notice(502, "Site not found", f"{request.host} has no address."))
         return found
 
-    def may_reach(self, client: str, address: Address) -> bool:
+    def _may_reach(self, client: str, address: Address) -> bool:
         if address[1] in self.own_ports and is_this_machine(address[0]):
             return False
         guarded = scope_of(address[0]) in (Scope.LOOPBACK, Scope.LINK_LOCAL)

@@ -4,17 +4,16 @@ import asyncio
 import errno
 import logging
 import socket
-from functools import lru_cache
+from selectors import EVENT_READ
 
+from sitesieve.proxy.doorman import normalised
 from sitesieve.proxy.relay import Connection, Yard
-from sitesieve_model.hosts import normalise
 
 # For the CONNECT line, the wait for a verdict, the ClientHello and reaching the origin.
 OPENING_SECONDS = 20
 _TICK = 2
 
 log = logging.getLogger(__name__)
-_client_address = lru_cache(maxsize=20_000)(normalise)
 
 
 class Listener:
@@ -28,7 +27,7 @@ class Listener:
 
     def close(self) -> None:
         self._timer.cancel()
-        self._yard.loop.remove_reader(self._sock.fileno())
+        self._yard.poller.forget(self._sock.fileno())
         for connection in list(self._yard.open):
             connection.close()
 
@@ -40,11 +39,11 @@ class Listener:
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
                 log.warning("taking no new connections for a moment: %s", error.strerror)
-                yard.loop.remove_reader(self._sock.fileno())
+                yard.poller.forget(self._sock.fileno())
                 self._paused = True
             return
         client = socket.SocketType(self._family, socket.SOCK_STREAM, 0, descriptor)
-        if not yard.doorman.admits(address := _client_address(peer[0])):
+        if not yard.doorman.admits(address := normalised(peer[0])):
             client.close()
             return
         client.setblocking(False)
@@ -66,6 +65,6 @@ class Listener:
             if connection.idle >= (policy.network.idle_timeout if connection.pumps else opening):
                 connection.close()
         if self._paused:
-            yard.loop.add_reader(self._sock.fileno(), self._accept)
+            yard.poller.watch(self._sock.fileno(), EVENT_READ, self._accept)
             self._paused = False
         self._timer = yard.loop.call_later(_TICK, self._tick)

@@ -8,31 +8,43 @@ import selectors
 from collections.abc import Callable
 from selectors import EVENT_READ, EVENT_WRITE
 
-type Callbacks = dict[int, Callable[[], None]]
+_EVENTS = (EVENT_READ, EVENT_WRITE)
+
+
+class _Entry(dict[int, Callable[[], None]]):
+    """A socket's callbacks by event. The selector may still have events that have none."""
+
+    __slots__ = ("registered",)
+    registered: int
 
 
 class Poller:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop, self._selector = loop, selectors.DefaultSelector()
-        self._watched: dict[int, Callbacks] = {}
+        self._entries: dict[int, _Entry] = {}
         loop.add_reader(self._selector.fileno(), self._dispatch)
 
     def watch(self, descriptor: int, event: int, callback: Callable[[], None]) -> None:
-        if callbacks := self._watched.get(descriptor):
-            callbacks[event] = callback
-            self._selector.modify(descriptor, sum(callbacks), callbacks)
-        else:
-            self._selector.register(descriptor, event, callbacks := {event: callback})
-            self._watched[descriptor] = callbacks
+        if (entry := self._entries.get(descriptor)) is None:
+            entry = self._entries[descriptor] = _Entry()
+            entry.registered = event
+            self._selector.register(descriptor, event, entry)
+        elif not entry.registered & event:
+            entry.registered |= event
+            self._selector.modify(descriptor, entry.registered, entry)
+        entry[event] = callback
 
     def unwatch(self, descriptor: int, event: int) -> None:
-        if not (callbacks := self._watched.get(descriptor)) or not callbacks.pop(event, None):
-            return
-        if callbacks:
-            self._selector.modify(descriptor, sum(callbacks), callbacks)
-        else:
+        """The selector is told only if the event comes: mostly it is soon watched again."""
+        if entry := self._entries.get(descriptor):
+            entry.pop(event, None)
+
+    def forget(self, descriptor: int) -> None:
+        """Call this before a socket is closed or given away."""
+        if (entry := self._entries.pop(descriptor, None)) is not None:
+            entry.clear()
+            entry.registered = 0
             self._selector.unregister(descriptor)
-            del self._watched[descriptor]
 
     async def until(self, descriptor: int, event: int) -> None:
         ready: asyncio.Future[None] = self._loop.create_future()
@@ -44,7 +56,15 @@ class Poller:
 
     def _dispatch(self) -> None:
         for key, events in self._selector.select(0):
-            # An earlier callback may have closed this socket, which empties its callbacks.
-            for event in (EVENT_READ, EVENT_WRITE):
-                if events & event and (callback := key.data.get(event)):
+            entry: _Entry = key.data
+            for event in _EVENTS:
+                # An earlier callback may have forgotten this socket.
+                if not events & event & entry.registered:
+                    continue
+                if callback := entry.get(event):
                     callback()
+                elif entry.registered == event:
+                    self.forget(key.fd)
+                else:
+                    entry.registered ^= event
+                    self._selector.modify(key.fd, entry.registered, entry)

@@ -71,11 +71,6 @@ class Pump:
         else:
             self._poller.watch(self._source.fileno(), EVENT_READ, self._readable)
 
-    def stop(self) -> None:
-        self._poller.unwatch(self._source.fileno(), EVENT_READ)
-        self._poller.unwatch(self._sink.fileno(), EVENT_WRITE)
-        self._release()
-
     def _readable(self) -> None:
         try:
             if count := self._read():
@@ -90,7 +85,7 @@ class Pump:
             self._poller.unwatch(self._source.fileno(), EVENT_READ)
             self._poller.watch(self._sink.fileno(), EVENT_WRITE, self._writable)
             return
-        self._release()
+        self.release()
         if not count:
             self._poller.unwatch(self._source.fileno(), EVENT_READ)
             self._end(self._sink)
@@ -104,7 +99,7 @@ class Pump:
             self._end(None)
             return
         if not self._left:
-            self._release()
+            self.release()
             self._poller.unwatch(self._sink.fileno(), EVENT_WRITE)
             self.start()
 
@@ -126,7 +121,7 @@ class Pump:
         else:
             self._left -= self._sink.send(self._backlog[-self._left :])
 
-    def _release(self) -> None:
+    def release(self) -> None:
         if self._pipe:
             self._scratch.give_back(self._pipe, empty=not self._left)
         self._pipe, self._backlog = None, b""

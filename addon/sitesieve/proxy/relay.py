@@ -33,6 +33,7 @@ NEXT_ADDRESS_SECONDS = 2
 _CONNECT = re.compile(rb"CONNECT ([!-~]+):(\d{1,5}) HTTP/1\.[01]\r?\n")
 _HEAD_END = re.compile(rb"\n\r?\n")
 _AUTHORIZATION = re.compile(rb"(?i)\nproxy-authorization:([^\r\n]*)")
+_STREAM = socket.SOCK_STREAM | getattr(socket, "SOCK_NONBLOCK", 0)
 _ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
 log = logging.getLogger(__name__)
@@ -84,26 +85,30 @@ class Connection:
             self.task.cancel()
             return
         for pump in self.pumps:
-            pump.stop()
+            pump.release()
         self.pumps = ()
         if self._watch:
             self._yard.doorman.watchlist.remove(self._watch)
             self._watch = None
         if self in self._yard.open:
             self._yard.open.remove(self)
-            self._client.close()
-        if self._origin:
-            self._origin.close()
+            self._shut(self._client)
+        self._shut(self._origin)
+
+    def _shut(self, sock: Socket | None) -> None:
+        if sock:
+            self._yard.poller.forget(sock.fileno())
+            sock.close()
 
     async def _open(self, address: str) -> None:
         doorman, data = self._yard.doorman, await self._more(b"")
-        while b"CONNECT ".startswith(data[:8]) and not _HEAD_END.search(data):
+        while not (end := _HEAD_END.search(data)) and b"CONNECT ".startswith(data[:8]):
             data = await self._more(data)
-        line, end = _CONNECT.match(data), _HEAD_END.search(data)
+        line = _CONNECT.match(data)
         if not (line and end) or doorman.engine.settings.inspector.upstream:
             return self._hand_over(data, None)
 
-        login = _AUTHORIZATION.search(data, 0, end.end())
+        login = doorman.engine.settings.users and _AUTHORIZATION.search(data, 0, end.end())
         credentials = basic_credentials(login[1].decode("latin-1")) if login else None
         user = await doorman.identify(address, credentials)
         asked = Request(address, named([line[1].decode()])[0], int(line[2]), user=user)
@@ -145,6 +150,7 @@ class Connection:
 
     def _hand_over(self, data: bytes, tunnel: Request | None) -> None:
         self._yard.open.remove(self)
+        self._yard.poller.forget(self._client.fileno())
         self._yard.hand_over(self._client, data, tunnel)
 
     async def _relay(self, addresses: list[Address], first: bytes) -> None:
@@ -164,10 +170,10 @@ class Connection:
 
     async def _dial(self, address: Address, first: bytes) -> tuple[Socket, int]:
         """Connect and send. Whether the send succeeds tells whether the connection did."""
-        if self._origin:
-            self._origin.close()
-        origin = self._origin = socket.SocketType(family_of(address[0]), socket.SOCK_STREAM)
-        origin.setblocking(False)
+        self._shut(self._origin)
+        origin = self._origin = socket.SocketType(family_of(address[0]), _STREAM)
+        if origin.getblocking():
+            origin.setblocking(False)
         origin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if (code := origin.connect_ex(address)) not in (0, errno.EINPROGRESS):
             raise OSError(code, "cannot connect")

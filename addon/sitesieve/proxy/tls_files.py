@@ -3,18 +3,18 @@
 import hashlib
 from pathlib import Path
 
-from filelock import FileLock
 from mitmproxy.certs import CertStore
 from mitmproxy.options import CONF_BASENAME, KEY_SIZE
 
 from sitesieve import roots
 from sitesieve.home import Home, write_whole
+from sitesieve.locks import locked
 
 
 def ensure_authority(home: Home) -> None:
     """Make this installation's own CA, unless it has one."""
     home.authority.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(home.authority / "lock"):
+    with locked(home.authority / "lock"):
         if not (home.authority / f"{CONF_BASENAME}-ca.pem").exists():
             CertStore.create_store(
                 home.authority, CONF_BASENAME, KEY_SIZE, organization="sitesieve", cn="sitesieve"
