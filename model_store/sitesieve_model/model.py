@@ -103,6 +103,8 @@ class Model:
         if _RATED_ADULT.search(rating) and "adult" in self.categories:
             return Prediction(Outcome.LABELLED, "adult", 1.0, said.top, (), "it rates itself adult")
         # A name may be a pun or a cause, so it never overrules a page that reads as something else.
+        if not thin and said.guess not in (None, *self.manifest.name_categories):
+            return said
         named = self._named(host, said)
         return named if thin or said.guess in (None, named.guess) else said
 

@@ -12,7 +12,7 @@ MAX_FRAMES = 8
 # A slower refresh reloads a page that is meant to be read; it is not a redirect.
 PROMPT_REFRESH_SECONDS = 10
 
-# Characters that reach the parser. A dropped tag leaves one, so this bounds the tags scanned too.
+# Characters that reach the parser. Each run of dropped tags leaves one.
 _MAX_PARSED = 32_000
 # Characters of text: more than any plea to turn JavaScript on, and the most that a shell shows.
 _REAL_TEXT = 300
@@ -21,7 +21,7 @@ _SHELL_TEXT = 100
 # HTML tree building takes quadratic time on deep nesting, unclosed formatting tags and long
 # attribute lists. So the parser sees only the text and the few tags that are read. Each branch
 # ends at the end of the input if not before: none can fail late, which keeps the scan linear.
-_UNREAD = r"""(?isx) < (?:
+_TAG = r""" < (?:
       (?=[ifmnst])
       (?: (script|style|noscript|template|iframe) (?=[\s/>]) [^<]*+ (?: <(?!/\1) [^<]*+ )*+
         | svg (?=[\s/>]) [^<]*+ (?: <(?!/svg|/?(?:div|p|a|body)[\s>]) [^<]*+ )*+ )
@@ -30,6 +30,8 @@ _UNREAD = r"""(?isx) < (?:
     | ! (?=--) [^>]*+ (?: (?<!--)(?<!--!) > [^>]*+ )*+ >?
     | (?: ! | \?(?!xml) | /(?![a-z]) ) [^>]*+ >?
 ) \s*+"""
+# A match costs more than a tag, so a run of tags is one match.
+_UNREAD = f"(?isx) {_TAG} (?: {_TAG.replace(r'\1', r'\2')} ){{0,15}}+"
 _UNREAD_BYTES = re.compile(_UNREAD.encode())
 _UNREAD_TEXT = re.compile(_UNREAD, re.ASCII)
 _SCRIPT = re.compile(rb"(?i)<script")
