@@ -102,6 +102,7 @@ def test_many_requests_on_one_http2_connection(proxy, web, decrypt, origin):
     before = proxy.megabytes()
     for _ in range(rounds):
         assert client.get("/100", 50) == 50 * size
+    print(f"grew by {proxy.megabytes() - before:.0f} MB")
     assert proxy.megabytes() - before < FLAT_MB
 
 

@@ -77,6 +77,8 @@ class Http(http.HttpLayer):
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         self._forget_closed_servers()
+        for paced in self._paced.values():
+            paced.forget_all_but(self.streams)
         stream = self.streams[stream_id] = _Stream(self.context.fork(), stream_id)
         stream.hooks = self._hooks
         yield from self.event_to_child(stream, events.Start())

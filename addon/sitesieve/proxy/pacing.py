@@ -7,7 +7,7 @@ once what it sent has been passed on. Other streams of the connection are not he
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from h2.settings import SettingCodes
 from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
@@ -15,6 +15,7 @@ from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 WINDOW = 1 << 20
 # Each read passes through every layer, at much the same cost whatever its size.
 _READ = 256 << 10
+_REMEMBERED = 4096
 NO_STREAM = 0
 """Data for this stream is dropped, but makes its connection send the frames that wait."""
 
@@ -28,6 +29,7 @@ class Paced:
         self._acknowledge = self._h2.acknowledge_received_data
         self._h2.acknowledge_received_data = self._owe  # type: ignore[method-assign, assignment]
         self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
+        self._h2._closed_streams._size_limit = _REMEMBERED  # type: ignore[attr-defined]
         if isinstance(layer, Http2Client):
             layer.our_stream_id[NO_STREAM] = NO_STREAM
 
@@ -42,6 +44,15 @@ class Paced:
             return False
         self._acknowledge(self.owed.pop(stream), self._own_id(stream))
         return bool(self._h2._data_to_send)
+
+    def forget_all_but(self, streams: Container[int]) -> None:
+        """mitmproxy keeps the ids of every stream that a connection has ever had."""
+        layer = self._layer
+        if isinstance(layer, Http2Client) and len(layer.our_stream_id) > _REMEMBERED:
+            for stream, own_id in list(layer.our_stream_id.items()):
+                in_use = stream in streams or stream in self.owed or own_id in self._h2.streams
+                if not (in_use or own_id in layer.streams or stream == NO_STREAM):
+                    del layer.our_stream_id[stream], layer.their_stream_id[own_id]
 
     def _owe(self, size: int, own_id: int) -> None:
         layer = self._layer
