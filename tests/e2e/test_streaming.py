@@ -231,3 +231,32 @@ def test_an_idle_tunnel_is_closed_and_a_busy_one_is_not(new_proxy, web, kind):
     busy, idle = proxy.events(site), proxy.tls(site)
     assert gets_closed(idle)
     assert not gets_closed(busy, 1)
+
+
+def full_server(address, port=0):
+    """A listener whose queue is full, so that a connection to it hangs as one to a far host does."""
+    server = socket.create_server((address, port), backlog=0)
+    server.settimeout(20)
+    return server, socket.create_connection(server.getsockname())
+
+
+def test_the_relay_waits_for_a_slow_address_and_moves_on_from_dead_ones(new_proxy):
+    slow, in_its_queue = full_server("127.0.0.13")
+    port = slow.getsockname()[1]
+    silent = full_server("127.0.0.12", port)
+    proxy = new_proxy().patch(
+        "from sitesieve.fetch import dns\n"
+        "dns._look_up = lambda host: ('127.0.0.11', '127.0.0.12', '127.0.0.13')"
+    )
+    proxy.policy_file.write_text(
+        f'[default]\nallow_sites = ["*"]\n[network]\nconnect_ports = [{port}]'
+    )
+    sock = proxy.start().tunnel(f"far.test:{port}")
+    sock.sendall(hello := client_hello("far.test"))
+    time.sleep(2.5)
+    with slow, in_its_queue, silent[0], silent[1], slow.accept()[0], slow.accept()[0] as origin:
+        assert read_until(origin, hello) == hello
+        origin.sendall(b"an answer")
+        assert read_until(sock, b"an answer")
+        sock.sendall(b"and more")
+        assert read_until(origin, b"and more") == b"and more"
