@@ -1,10 +1,10 @@
 """A running proxy: the operations to ask of it, and what a round of them costs it."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import cycle, repeat
-from pathlib import Path
 from time import perf_counter
 
 from benchmarks.peers import clients
@@ -22,7 +22,7 @@ class Contender:
         self.logged: list[bytes] = []
         """The access log's lines for the last round."""
         self._place, self._launch = place, launch
-        self._read: Counter[Path] = Counter()
+        self._read: Counter[int] = Counter()  # by inode: a full log is renamed
 
     def browser(self, host: str | None = None) -> Browser:
         hosts = self._place.sites if self._launch.by_name else [LOOPBACK]
@@ -87,9 +87,9 @@ class Contender:
         lines = []
         for log in sorted(self._place.folder.glob(self._launch.logs) if self._launch.logs else ()):
             with log.open("rb") as file:
-                file.seek(self._read[log])
+                file.seek(self._read[inode := os.fstat(file.fileno()).st_ino])
                 whole, newline, _ = file.read().rpartition(b"\n")
-            self._read[log] += len(whole + newline)
+            self._read[inode] += len(whole + newline)
             lines += whole.splitlines()
         return lines
 

@@ -95,7 +95,7 @@ def test_a_hanging_front_page_costs_a_bounded_wait_and_spares_other_sites(proxy,
     web.loop.call_soon_threadsafe(release.set)
     assert gets_closed(stream)
     assert len(web.fetches(stuck)) == 1
-    assert proxy.logged(stuck)[0]["state"] == "pending"
+    assert eventually(lambda: proxy.logged(stuck))[0]["state"] == "pending"
 
 
 @pytest.mark.parametrize(("decrypt", "tunnel"), [("block-pages", 200), ("never", 403)])
