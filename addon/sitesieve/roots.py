@@ -1,4 +1,4 @@
-"""The roots that origins' certificates are checked against."""
+"""How origins' certificates are checked, and against which roots."""
 
 import ssl
 from pathlib import Path
@@ -6,6 +6,13 @@ from pathlib import Path
 import certifi
 
 from sitesieve_model.errors import InputError
+
+ANY_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""No better than plain HTTP: any certificate, and the old ciphers that browsers still speak."""
+ANY_TLS.check_hostname = False
+ANY_TLS.verify_mode = ssl.CERT_NONE
+ANY_TLS.options |= ssl.OP_LEGACY_SERVER_CONNECT
+ANY_TLS.set_ciphers("DEFAULT:@SECLEVEL=0")
 
 
 def bundle(ca_file: Path | None) -> bytes:

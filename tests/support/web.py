@@ -92,8 +92,8 @@ class Web:
         for address in self.ADDRESSES:
             self.http, self.https = await self._listen(address, self.http, self.https)
 
-    async def _listen(self, address, http, https):
-        for port, tls in ((http, None), (https, self._tls)):
+    async def _listen(self, address, http, https, own_tls=None):
+        for port, tls in ((http, None), (https, own_tls or self._tls)):
             await web.TCPSite(self._runner, address, port, ssl_context=tls, backlog=1024).start()
         return [port for _, port in self._runner.addresses[-2:]]
 

@@ -90,6 +90,7 @@ def _visitor(home: "Home", delay: float, timeout: float) -> "Visitor":
     from sitesieve.crawl.manners import Spacing
     from sitesieve.crawl.visit import Visitor
     from sitesieve.fetch.dns import Dns
+    from sitesieve.fetch.inspector import Inspector
     from sitesieve.fetch.routes import Routes
     from sitesieve.models import model_in_use
     from sitesieve.policy.load import load_policy
@@ -99,7 +100,7 @@ def _visitor(home: "Home", delay: float, timeout: float) -> "Visitor":
     model = model_in_use(home, Store(home.database))
     network = load_policy(home.policy, model.categories).network
     routes, tls = Routes(network, Dns()), tls_context(network.ca_file)
-    return Visitor(model, routes, tls, network.upstream, Spacing(delay), timeout)
+    return Visitor(Inspector(model, routes, tls, network.upstream), Spacing(delay), timeout)
 
 
 def _seeds(lists: list[Path], wanted: list[str]) -> "Seeds":

@@ -57,13 +57,11 @@ class Crawler:
                 continue
             self._rota.append(category)
             host = self._waiting[category].popleft()
-            try:
-                _, found = await visitor.front_page(host)
-            except Dropped as dropped:
-                self._ledger.drop(host, category, dropped.result, dropped.reason)
-            else:
-                if found.page and self._room(category):
-                    self._ledger.keep(host, category, found.page)
+            found = await visitor.visit(host)
+            if isinstance(found, Dropped):
+                self._ledger.drop(host, category, found.result, found.reason)
+            elif self._room(category):
+                self._ledger.keep(host, category, found)
             self._visited[category] += 1
 
     def _room(self, category: str) -> int:

@@ -10,13 +10,14 @@ from protego import Protego
 from yarl import URL
 
 from sitesieve.fetch.download import Answer, Downloader, FetchError
-from sitesieve.fetch.pages import MAX_REDIRECTS
+from sitesieve.fetch.lenient import gunzipped
+from sitesieve.fetch.pages import BadRedirect, past_redirects
 from sitesieve.fetch.routes import Routes
 from sitesieve_model import hosts
 
 AGENT = "sitesieve"
 LONGEST_CRAWL_DELAY = 30
-_ROBOTS = "/robots.txt"
+_ROBOTS_BYTES = 500 << 10  # the least that RFC 9309 lets a crawler read
 
 
 class Disallowed(FetchError):
@@ -40,65 +41,56 @@ class PoliteDownloader(Downloader):
     """Every request of a visit passes through `get`, redirects and frames included."""
 
     def __init__(
-        self, routes: Routes, tls: ssl.SSLContext, upstream: str | None, spacing: Spacing
+        self,
+        routes: Routes,
+        tls: ssl.SSLContext,
+        upstream: str | None,
+        seconds: float,
+        spacing: Spacing,
     ) -> None:
-        super().__init__(routes, tls, upstream)
+        super().__init__(routes, tls, upstream, seconds)
         self._spacing = spacing
         self._rules: dict[URL, Protego] = {}
-        self._paused = 0.0
 
-    async def get(self, url: URL, deadline: float) -> Answer:
-        robots = _robots_of(url)
+    async def get(self, url: URL) -> Answer:
+        robots = url.origin().with_path("/robots.txt")
         if robots not in self._rules:
-            self._rules[robots] = await self._read_rules(robots, deadline)
+            self._rules[robots] = await self._read_rules(robots)
         rules = self._rules[robots]
         if not rules.can_fetch(str(url), AGENT):
             raise Disallowed(f"the robots.txt of {url.raw_host} forbids it")
         delay = rules.crawl_delay(AGENT) or 0
-        if not 0 <= delay <= LONGEST_CRAWL_DELAY:
+        if delay > LONGEST_CRAWL_DELAY:
             raise Disallowed(f"the robots.txt of {url.raw_host} asks for too long a delay")
         async with self._clock_stopped():
             await asyncio.sleep(delay)
-        return await self._in_turn(url, deadline)
+        return await self._in_turn(url)
 
-    async def _read_rules(self, url: URL, deadline: float) -> Protego:
+    async def _read_rules(self, url: URL) -> Protego:
         """As RFC 9309 has it: a missing file allows everything, and a server's fault nothing."""
-        for _ in range(MAX_REDIRECTS):
-            answer = await self._in_turn(url, deadline)
-            if answer.status >= 500 or answer.status == 429 or answer.cut_short:
-                raise FetchError(f"{url.raw_host} failed to serve its robots.txt")
-            if not (300 <= answer.status < 400 and "location" in answer.headers):
-                text = answer.body.decode("utf-8-sig", "replace") if answer.status < 300 else ""
-                # The front page usually redirects to the same place, which need not be asked twice.
-                return self._rules.setdefault(url, Protego.parse(text))
-            try:
-                url = url.join(URL(answer.headers["location"].strip()))
-                _robots_of(url)
-            except (ValueError, FetchError):
-                break
-        return Protego()
+        try:
+            url, answer = await past_redirects(self._in_turn, url)
+        except BadRedirect:
+            return Protego()
+        if answer.transient:
+            raise FetchError(f"{url.raw_host} failed to serve its robots.txt")
+        body = gunzipped(answer.body)[:_ROBOTS_BYTES] if answer.status < 300 else b""
+        # The front page usually redirects to the same place, which need not be asked twice.
+        return self._rules.setdefault(url, Protego.parse(body.decode("utf-8-sig", "replace")))
 
-    async def _in_turn(self, url: URL, deadline: float) -> Answer:
-        host = hosts.normalise(url.raw_host or "")
+    async def _in_turn(self, url: URL) -> Answer:
+        host = url.raw_host or ""
         async with self._clock_stopped():
             addresses = await self._routes.resolve(host, url.port or 0)
             # Resolvers rotate a name's addresses. Behind an upstream proxy there may be none.
             await self._spacing.wait(min(addresses)[0] if addresses else hosts.site_of(host))
-        return await super().get(url, deadline + self._paused)
+        return await super().get(url)
 
     @asynccontextmanager
     async def _clock_stopped(self) -> AsyncIterator[None]:
         """Our own waiting does not count against the time that a site has to answer."""
-        clock = asyncio.get_running_loop().time
-        start = clock()
+        start = self._loop.time()
         yield
-        self._paused += clock() - start
-
-
-def _robots_of(url: URL) -> URL:
-    try:
-        if url.scheme not in ("http", "https"):
-            raise ValueError
-        return url.origin().with_host(hosts.normalise(url.raw_host or "")).with_path(_ROBOTS)
-    except ValueError:
-        raise FetchError("a redirect leaves the web") from None
+        waited = self._loop.time() - start
+        self._deadline += waited
+        self._visit_deadline += waited

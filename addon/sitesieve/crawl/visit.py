@@ -1,17 +1,15 @@
 """One site's front page, found as the proxy finds it, or why it is of no use for training."""
 
-import asyncio
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 from enum import StrEnum
-
-from yarl import URL
 
 from sitesieve.crawl.manners import Disallowed, PoliteDownloader, Spacing
 from sitesieve.fetch.download import FetchError
 from sitesieve.fetch.inspector import Inspector
-from sitesieve.fetch.pages import Fetched, fetch_page
-from sitesieve.verdict import Finding, finding
+from sitesieve.fetch.pages import Fetched, attempts, front_urls
 from sitesieve_model.model import Outcome
+from sitesieve_model.page import Page
 
 
 class Result(StrEnum):
@@ -22,48 +20,42 @@ class Result(StrEnum):
     UNREACHABLE = "unreachable"
 
 
-class Dropped(Exception):
-    def __init__(self, result: Result, reason: str) -> None:
-        self.result, self.reason = result, reason
+@dataclass(frozen=True)
+class Dropped:
+    result: Result
+    reason: str
 
 
 @dataclass(frozen=True)
-class Visitor(Inspector):
+class Visitor:
     """The proxy makes what it can of any answer. A corpus takes only a whole, real page."""
 
+    inspector: Inspector
     spacing: Spacing
     timeout: float
 
-    async def first_page(self, name: str, urls: list[URL]) -> Finding:
-        """A finding that has a page. Otherwise it raises `Dropped`."""
-        deadline = asyncio.get_running_loop().time() + self.timeout
-        answered: set[str | None] = set()
+    async def visit(self, name: str) -> Page | Dropped:
         faults: list[Dropped] = []
-        web = PoliteDownloader(self.routes, self.tls, self.upstream, self.spacing)
-        try:
-            for url in (url for url in urls if url.raw_host not in answered):
-                try:
-                    got = await fetch_page(web, url, deadline)
-                    answered |= {url.raw_host, got.url.raw_host}
-                    return await self._real_page(name, got)
-                except Disallowed as refusal:
-                    # A refusal is not got round by another scheme or name.
-                    raise Dropped(Result.DISALLOWED, str(refusal)) from None
-                except FetchError as error:
-                    faults.append(Dropped(Result.UNREACHABLE, str(error)))
-                except Dropped as fault:
+        via = self.inspector
+        web = PoliteDownloader(via.routes, via.tls, via.upstream, self.timeout, self.spacing)
+        results = attempts(web, front_urls(name), unchecked_too=False)
+        async with aclosing(web), aclosing(results):
+            async for got in results:
+                if isinstance(got, Disallowed):  # which is not got round by another scheme or name
+                    return Dropped(Result.DISALLOWED, str(got))
+                if isinstance(got, FetchError):
+                    faults.append(Dropped(Result.UNREACHABLE, str(got)))
+                elif fault := await self._fault_in(got):
                     faults.insert(0, fault)
-        finally:
-            await web.close()
-        raise faults[0]
+                else:
+                    return got.page
+        return faults[0]
 
-    async def _real_page(self, name: str, got: Fetched) -> Finding:
-        if got.cut_short or got.status >= 500 or got.status in (408, 429):
-            cause = "was cut short" if got.cut_short else f"has status {got.status}"
-            raise Dropped(Result.UNREACHABLE, f"the page {cause}")
+    async def _fault_in(self, got: Fetched) -> Dropped | None:
+        if got.transient:
+            cause = "was cut short" if got.status < 400 else f"has status {got.status}"
+            return Dropped(Result.UNREACHABLE, f"the page {cause}")
         # A telling name or a rating labels a site even through a bot wall, so both are withheld.
-        headers = got.headers | {"rating": ""}
-        said = await self.predict(replace(got.page, rating=""), "", got.status, headers)
-        if said.state is Outcome.NO_CONTENT:
-            raise Dropped(Result.NO_CONTENT, said.reason)
-        return finding(name, self.model, said, got.page)
+        page, headers = replace(got.page, rating=""), got.headers | {"rating": ""}
+        said = await self.inspector.predict(page, "", got.status, headers)
+        return Dropped(Result.NO_CONTENT, said.reason) if said.state is Outcome.NO_CONTENT else None

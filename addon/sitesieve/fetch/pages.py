@@ -2,25 +2,35 @@
 
 import asyncio
 import re
+import string
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote
 
 from yarl import URL
 
-from sitesieve.fetch.download import Downloader, FetchError
+from sitesieve.fetch.download import Answer, Downloader, FetchError, Untrusted
+from sitesieve.fetch.lenient import gunzipped
+from sitesieve_model import hosts
 from sitesieve_model.page import Page, read_page
 
-MAX_REDIRECTS = 6
+MAX_REDIRECTS = 10
 MAX_HOPS = 2
 MAX_FRAMES = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
-_REFRESH = re.compile(r"\s*\d\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.I)
+_REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
+# Browsers escape little else, and a signed link fails if it is spelt in another way.
+_AS_WRITTEN = string.punctuation.translate(str.maketrans("", "", '"<>'))
 # A page with more text than this is the real thing, whatever its meta refresh says.
 _THIN = 1000
 
 # Parsing and scoring hold the GIL, so more threads would only take turns.
 READER = ThreadPoolExecutor(1, "reader")
+
+
+class BadRedirect(FetchError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -29,49 +39,101 @@ class Fetched:
     status: int
     headers: dict[str, str]
     page: Page
-    cut_short: bool
+    transient: bool
+    """Whether a later try may bring more."""
+
+
+def front_urls(name: str) -> list[URL]:
+    """HTTPS, then HTTP; for a site, then the same under www.
+
+    The order is fixed, so that no client has a say in which page labels a site.
+    """
+    is_site = hosts.site_of(name) == name and not hosts.is_address(name)
+    names = [name, f"www.{name}"] if is_site else [name]
+    return [URL.build(scheme=scheme, host=host) for host in names for scheme in ("https", "http")]
+
+
+async def attempts(
+    web: Downloader, urls: list[URL], *, unchecked_too: bool
+) -> AsyncGenerator[Fetched | FetchError, None]:
+    """What comes of each URL in turn, but for those of a host that has already answered.
+
+    Browsers mend a broken chain of certificates, and people click past the rest. Such a page is as
+    good as one by plain HTTP, but it comes last: it may be a neighbour's.
+    """
+    queue = [(url, True) for url in urls]
+    answered: set[tuple[str | None, bool]] = set()
+    for url, checked in queue:
+        if (url.raw_host, checked) in answered:
+            continue
+        web.start_attempt(checked)
+        try:
+            got = await _follow(web, url, MAX_HOPS)
+        except FetchError as error:
+            if unchecked_too and checked and isinstance(error, Untrusted):
+                queue.append((url, False))
+            yield error
+        else:
+            answered |= {(url.raw_host, checked), (got.url.raw_host, checked)}
+            yield got
+
+
+async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
+    """Follows redirects, then meta refresh and framesets for `hops` steps."""
+    url, answer = await past_redirects(web.get, url)
+    page = await parse(answer.body, answer.headers.get("content-type"))
+    found = Fetched(url, answer.status, answer.headers, page, answer.transient)
+    if not hops or len(page.text) > _THIN:
+        return found
+    missed = False
+
+    async def linked(reference: str) -> Fetched | None:
+        nonlocal missed
+        try:
+            target = _join(url, reference)
+            got = await _follow(web, target, hops - 1) if target != url else None
+        except FetchError:
+            missed = True
+            return None
+        missed |= bool(got and got.transient)
+        return got
+
+    header = _REFRESH.match(answer.headers.get("refresh", ""))
+    if refresh := page.refresh or (header and header[1]):
+        onward = await linked(refresh)
+        if onward and (onward.status == 200 or not page.text):
+            return onward
+    for source in page.frames[:MAX_FRAMES]:
+        if (frame := await linked(source)) and frame.status == 200:
+            page = _with_frame(page, frame.page)
+    return replace(found, page=page, transient=found.transient or (missed and not page.text))
+
+
+async def past_redirects(get: Callable[[URL], Awaitable[Answer]], url: URL) -> tuple[URL, Answer]:
+    for _ in range(MAX_REDIRECTS + 1):
+        answer = await get(url)
+        if answer.status not in _REDIRECTS or "location" not in answer.headers:
+            return url, answer
+        url = _join(url, answer.headers["location"])
+    raise BadRedirect("too many redirects")
 
 
 async def parse(body: bytes, content_type: str | None) -> Page:
-    return await asyncio.get_running_loop().run_in_executor(READER, read_page, body, content_type)
-
-
-async def fetch_page(web: Downloader, url: URL, deadline: float, hops: int = MAX_HOPS) -> Fetched:
-    """Follows redirects, then meta refresh and framesets for `hops` steps. Raises FetchError."""
-    found = await _past_redirects(web, url, deadline)
-    page = found.page
-    if not hops or len(page.text) > _THIN:
-        return found
-    header = _REFRESH.match(found.headers.get("refresh", ""))
-    if refresh := page.refresh or (header and header[1]):
-        with suppress(FetchError):
-            if (target := _join(found.url, refresh)) != found.url:
-                onward = await fetch_page(web, target, deadline, hops - 1)
-                if onward.status == 200 or not page.text:
-                    return onward
-    for source in page.frames[:MAX_FRAMES]:
-        with suppress(FetchError):
-            frame = await fetch_page(web, _join(found.url, source), deadline, hops - 1)
-            if frame.status == 200:
-                page = _with_frame(page, frame.page)
-    return replace(found, page=page)
-
-
-async def _past_redirects(web: Downloader, url: URL, deadline: float) -> Fetched:
-    for _ in range(MAX_REDIRECTS + 1):
-        answer = await web.get(url, deadline)
-        if answer.status not in _REDIRECTS or "location" not in answer.headers:
-            page = await parse(answer.body, answer.headers.get("content-type"))
-            return Fetched(url, answer.status, answer.headers, page, answer.cut_short)
-        url = _join(url, answer.headers["location"])
-    raise FetchError("too many redirects")
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(READER, lambda: read_page(gunzipped(body), content_type))
 
 
 def _join(base: URL, reference: str) -> URL:
+    path, mark, query = reference.strip().partition("?")
+    written = path.replace("\\", "/") + mark + query
     try:
-        return base.join(URL(reference.strip())).with_fragment(None)
+        url = base.join(URL(quote(written, _AS_WRITTEN, errors="surrogateescape"), encoded=True))
+        if url.scheme not in ("http", "https"):
+            raise ValueError
+        host = hosts.normalise(unquote(url.raw_host or ""))
+        return url.with_host(host).with_fragment(None)
     except ValueError:
-        raise FetchError("a redirect to something that is not a URL") from None
+        raise BadRedirect("a redirect leaves the web") from None
 
 
 def _with_frame(page: Page, frame: Page) -> Page:
