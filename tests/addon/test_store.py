@@ -1,15 +1,19 @@
 """One contract for SQLite and PostgreSQL."""
 
+import socket
+import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from sitesieve.engine.overrides import read_news
-from sitesieve.store import changes, demand, grants, reviews, tables, verdicts
+from sitesieve.store import changes, database, demand, grants, reviews, tables, transfer, verdicts
 from sitesieve.store.database import Store, StoreError
 from sitesieve.verdict import DAY, Evidence, State, Verdict
 from sitesieve_model.page import Page
@@ -43,11 +47,71 @@ def test_errors_name_the_cause_and_never_the_password(tmp_path):
     for url, cause in {
         f"sqlite:///{junk}": "not a database",
         "postgresql://me:hunter2@127.0.0.1:1/x": "connection",
+        "postgresql://me:x@hunter2@/x": "write an @ .* as %40",
         "mysql://me:hunter2@127.0.0.1/x": "expected postgresql://",
     }.items():
         with pytest.raises(StoreError, match=cause) as raised:
             Store(url)
         assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_that_cannot_hold_all_text_is_refused(postgres, encoding):
+    with psycopg.connect(url := postgres.new_database(), autocommit=True) as admin:
+        name = f"{admin.info.dbname}_other"
+        admin.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(StoreError, match=f"is in {encoding}.*createdb"):
+        Store(f"{url}_other")
+
+
+def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"3\.35 or later"):
+        Store(f"sqlite:///{tmp_path}/new.db")
+
+
+def test_a_new_file_waits_for_another_process_that_is_setting_it_up(tmp_path):
+    other = sqlite3.connect(file := tmp_path / "new.db", check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    threading.Timer(0.2, other.close).start()
+    with Store(f"sqlite:///{file}").read() as db:
+        assert db.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+
+
+def test_a_writer_does_not_wait_for_ever(any_home, any_store, monkeypatch):
+    monkeypatch.setattr(database, "_LOCK_SECONDS", 0.05)
+    other = Store(any_home.database)
+    with any_store.write() as first:
+        changes.announce(first)
+        with pytest.raises(StoreError, match="lock"), other.write() as second:
+            changes.announce(second)
+    other.close()
+
+
+def test_a_silent_machine_loses_its_locks_but_a_slow_restore_does_not(postgres, monkeypatch):
+    store = Store(postgres.new_database())
+    with transfer.alone(store) as db:
+        assert db.exec_driver_sql("SHOW idle_in_transaction_session_timeout").scalar() == "0"
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "_SILENT_WRITER_SECONDS", 1)
+        silent = store.write()
+        label(silent.__enter__(), "lost.test", "food")
+    with store.write() as db:
+        label(db, "later.test", "food")
+        assert reviews.labels(db) == {"later.test": "food"}
+    with pytest.raises(StoreError):
+        silent.__exit__(None, None, None)
+    store.close()
+
+
+@pytest.mark.parametrize(("query", "seconds"), [("", 10), ("?keepalives_idle=77", 77)])
+def test_a_vanished_server_is_probed_soon(postgres, query, seconds):
+    store = Store(postgres.new_database() + query)
+    with store.read() as db:
+        handle = db.connection.dbapi_connection.fileno()
+        with socket.fromfd(handle, socket.AF_INET, socket.SOCK_STREAM) as link:
+            assert link.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == seconds
+    store.close()
 
 
 def test_verdicts_and_evidence_come_back_whole(any_store):

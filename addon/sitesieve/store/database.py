@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 
 SCHEMA = "0001"
 _MIGRATION_LOCK = 0x51E5E
+_LOCK_SECONDS = 5
+# PostgreSQL would keep the locks of a machine that lost power for two hours, and stop all writers.
+_SILENT_WRITER_SECONDS = 30
+# Likewise, libpq would wait two hours for a server that vanished. The URL may set these otherwise.
+_LIBPQ = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+}
 
 type Db = sa.Connection
 
@@ -26,20 +37,35 @@ class StoreError(InputError):
     """The store cannot be reached, read or written."""
 
 
+class NewerStore(StoreError):
+    """A later release has migrated it."""
+
+
 class Store:
-    def __init__(self, url: str, *, sync_to_disk: bool = True) -> None:
+    def __init__(self, url: str, *, sync_to_disk: bool = True, create: bool = True) -> None:
         """Open the store and bring its tables up to date.
 
         Without `sync_to_disk`, SQLite may forget the last commits on a power cut, though never
-        on a crash of the process. That suits verdicts, which can be fetched again.
+        on a crash of the process. That suits verdicts, which can be fetched again. Without
+        `create` it must exist, for a command that would give a wrong answer from an empty one.
         """
-        self._sync = "FULL" if sync_to_disk else "NORMAL"
-        self.engine = self._connect(url)
-        address = self.engine.url
-        self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self.name = str(address.database if self.is_sqlite else address.set(query={}))
-        if self._schema() != SCHEMA:
-            self._migrate()
+        file = sqlite_file(url)
+        self.is_sqlite = file is not None
+        self.engine = _sqlite_engine(file, sync_to_disk) if file else _postgresql_engine(url)
+        self.name = str(file or self.engine.url.set(drivername="postgresql", query={}))
+        absent = StoreError(f"{self.name}: there is no store here; check --state and --store")
+        if file and not file.exists():
+            if not create:
+                raise absent
+            file.touch(mode=0o600)
+        try:
+            if (schema := self._schema()) is None and not create:
+                raise absent
+            if schema != SCHEMA:
+                self._migrate()
+        except StoreError:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Db]:
@@ -52,40 +78,15 @@ class Store:
         with self._errors(), self.engine.begin() as db:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                db.exec_driver_sql(
+                    f"SELECT set_config('lock_timeout', '{_LOCK_SECONDS}s', true), set_config("
+                    f"'idle_in_transaction_session_timeout', '{_SILENT_WRITER_SECONDS}s', true)"
+                )
             yield db
 
     def close(self) -> None:
         self.engine.dispose()
-
-    def _connect(self, url: str) -> sa.Engine:
-        if url.startswith("sqlite:///"):
-            file = Path(url.removeprefix("sqlite:///"))
-            if not file.exists():
-                file.touch(mode=0o600)
-            engine = sa.create_engine(
-                sa.URL.create("sqlite", database=str(file)),
-                connect_args={"timeout": 5, "isolation_level": None},
-            )
-            sa.event.listen(engine, "connect", self._prepare_sqlite)
-            return engine
-        try:
-            address = sa.make_url(url)
-            if address.get_backend_name() not in ("postgres", "postgresql"):
-                raise ValueError
-            return sa.create_engine(
-                address.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
-            )
-        except (sa.exc.ArgumentError, ValueError):
-            raise StoreError("--store: expected postgresql://user@host/database") from None
-        except ImportError:
-            raise StoreError("PostgreSQL needs a driver: install the `postgres` extra") from None
-
-    def _prepare_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute(f"PRAGMA synchronous = {self._sync}")
-        connection.execute("PRAGMA secure_delete = ON")
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -108,13 +109,71 @@ class Store:
 
         with self.write() as db:
             if not self.is_sqlite:
+                if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+                    raise StoreError(
+                        f"{self.name} is in {encoding}, which cannot hold every page's title; "
+                        "make it with `createdb --encoding UTF8 --template template0`"
+                    )
                 db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             setup = config.Config(attributes={"connection": db})
             setup.set_main_option("script_location", "sitesieve.store:migrations")
             try:
                 command.upgrade(setup, SCHEMA)
             except util.CommandError:
-                raise StoreError(f"{self.name} is from a newer sitesieve; upgrade") from None
+                raise NewerStore(f"{self.name} is from a newer sitesieve; upgrade") from None
+
+
+def sqlite_file(url: str) -> Path | None:
+    return Path(url.removeprefix("sqlite:///")) if url.startswith("sqlite:///") else None
+
+
+def _sqlite_engine(file: Path, sync_to_disk: bool) -> sa.Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.35 or later"
+        )
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(file)),
+        connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        _use_wal(connection)
+        connection.execute(f"PRAGMA synchronous = {'FULL' if sync_to_disk else 'NORMAL'}")
+        connection.execute("PRAGMA secure_delete = ON")
+
+    return engine
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    """When two processes switch a new file, one fails at once, whatever its `timeout`."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _postgresql_engine(url: str) -> sa.Engine:
+    if url.count("@") > 1:  # the password's end would be looked up, and shown, as the host
+        raise StoreError("--store: write an @ in the user or the password as %40")
+    try:
+        address = sa.make_url(url)
+        if address.get_backend_name() not in ("postgres", "postgresql"):
+            raise ValueError
+        query = {**_LIBPQ, **address.query, "client_encoding": "UTF8"}
+        return sa.create_engine(
+            address.set(drivername="postgresql+psycopg", query=query), pool_pre_ping=True
+        )
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreError("--store: expected postgresql://user@host/database") from None
+    except ImportError:
+        raise StoreError("PostgreSQL needs a driver: install the `postgres` extra") from None
 
 
 type Insert = sqlite.Insert | postgresql.Insert

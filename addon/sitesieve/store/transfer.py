@@ -27,11 +27,12 @@ def snapshot(store: Store) -> Iterator[Db]:
 
 @contextmanager
 def alone(store: Store) -> Iterator[Db]:
-    """A transaction during which nobody else writes."""
+    """A transaction during which nobody else writes, however long it takes."""
     with store.write() as db:
         if not store.is_sqlite:  # the revision's lock comes first in every other transaction too
             names = ", ".join(table.name for table in [t.settings, *_TABLES])
             db.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+            db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield db
 
 
