@@ -10,7 +10,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from io import FileIO
 from ipaddress import ip_network
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from sitesieve.drafts import replacing
 from sitesieve.home import private
+from sitesieve.locks import locked
 
 MEGABYTES = 1000
 _PARTS = 20
@@ -59,7 +60,7 @@ def append(file: Path, records: Iterable[Mapping[str, object]]) -> None:
     """Add whole lines or none: a full disk leaves no half line to spoil the next."""
     data = "\n".join([*map(_encode, records), ""]).encode()
     file.parent.mkdir(mode=0o700, exist_ok=True)
-    with _locked(file) as out:
+    with _appending(file) as out:
         end = out.seek(0, 2)
         if end and os.pread(out.fileno(), 1, end - 1) != b"\n":  # a power cut, or kill -9
             data = b"\n" + data
@@ -91,7 +92,7 @@ def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:
         for draft in folder.glob(".access-*"):  # left by a removal that was killed
             draft.unlink()
         for file in files(folder):
-            with _locked(file), file.open("rb") as lines:
+            with _appending(file), file.open("rb") as lines:
                 if not (count := sum(map(unwanted, lines))):
                     continue
                 lines.seek(0)
@@ -101,22 +102,13 @@ def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:
     return removed
 
 
-@contextmanager
-def steady(folder: Path) -> Iterator[None]:
+def steady(folder: Path) -> AbstractContextManager[None]:
     """While this lasts, nobody else renames, rewrites or deletes a file. Lines are still added."""
-    if not folder.exists():
-        yield
-        return
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+    return locked(folder) if folder.exists() else nullcontext()
 
 
 @contextmanager
-def _locked(file: Path) -> Iterator[FileIO]:
+def _appending(file: Path) -> Iterator[FileIO]:
     while True:
         with FileIO(file, "a+", opener=private) as opened:
             fcntl.flock(opened, fcntl.LOCK_EX)

@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -145,6 +147,7 @@ def test_a_list_as_people_save_it(data):
         (b'{"error":\n"portal.test"\n}', "not a text list"),
         (b'[\n"portal.test"\n]', "not a text list"),
         ("casino.test\n".encode("utf-16-le"), "save it as UTF-8"),
+        (b"\x28\xb5\x2f\xfd\x24\n\x01\x00\ncasino.test\n", "unpack it"),  # as zstd might leave it
         (gzip.compress(TEXT.encode())[:-4], "cut short"),
         (bz2.compress(TEXT.encode())[:10] + bytes(50), "damaged"),
     ],
@@ -243,6 +246,18 @@ def test_an_archive_cut_anywhere_is_refused(tree, kind):
         path.write_bytes(data[:end])
         with pytest.raises(Unusable, match="cut short"):
             compiled(path)
+
+
+@pytest.mark.parametrize(
+    ("record", "offset", "cause"), [(b"PK\1\2", 8, "a password"), (b"PK\5\6", 18, "damaged")]
+)
+def test_a_zip_that_cannot_be_read_says_why(record, offset, cause):
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.writestr("list.txt", TEXT)
+    data = bytearray(out.getvalue())
+    data[data.index(record) + offset] |= 1
+    with pytest.raises(Unusable, match=cause):
+        from_bytes(data)
 
 
 def test_labelled_hosts_for_a_crawl(tree):

@@ -1,6 +1,7 @@
 """Downloading lists from a loopback server, and the commands."""
 
 import gzip
+import io
 import json
 import os
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -168,11 +170,29 @@ def test_an_unchanged_list_is_not_compiled_again(server, refresh, tmp_path):
     assert not lists.stale()
 
 
-def test_a_new_category_needs_no_download(server, refresh, tmp_path):
-    refresh()
-    sources = [ListSource(source=server.sources[0].source, category="games")]
-    assert Lists.open(sources, tmp_path).match("casino.test")[0].category == "games"
-    assert len(server.requests) == 1
+def test_each_category_of_one_archive_keeps_its_own_last_good_copy(server, refresh, tmp_path):
+    def serve_tree(*folders):
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+            for folder in folders:
+                archive.writestr(f"{folder}/domains", f"{folder}.test\n")
+        server.answer = answer(data.getvalue())
+
+    sources = [ListSource(source=server.origin, category=c) for c in ("gambling", "games")]
+    serve_tree("gambling", "games")
+    assert [refresh(sources).outcome for _ in range(2)] == ["updated", "unchanged"]
+    serve_tree("gambling", "dating")
+    refresh(sources)
+    assert Lists.open(sources, tmp_path).match("games.test")
+
+
+def test_a_job_larger_than_a_pipe_reaches_a_slow_child(server, tmp_path, monkeypatch):
+    (slow := tmp_path / "python").write_text(f'#!/bin/sh\nsleep 0.3; exec "{sys.executable}" "$@"')
+    slow.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(slow))
+    monkeypatch.setattr(worker, "MAX_SECONDS", 30)
+    (slot,) = slots_of([ListSource(source=f"{server.origin}/#{'x' * 300_000}")], tmp_path)
+    fetch = worker.Fetch(False, False, None, None)
+    assert worker.run(replace(slot, category="games"), fetch) == "updated"
 
 
 @pytest.mark.parametrize(

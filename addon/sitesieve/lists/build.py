@@ -48,8 +48,10 @@ def _refuse_other_files(part: Part) -> None:
     first = next(filter(None, (line.strip("\ufeff \t\n") for line in part.lines())), "")
     if _MARKUP.match(first):
         raise Unusable("it is a web page, not a list; use the address of the raw file")
-    if "\0" in first or first.startswith(("{", '["', "%PDF")) or first == "[":
-        raise Unusable("it is not a text list; save it as UTF-8 text with one entry a line")
+    if "\0" in part.lines().read(8192) or first.startswith(("{", '["', "%PDF")) or first == "[":
+        raise Unusable(
+            "it is not a text list; unpack it, or save it as UTF-8 with one entry a line"
+        )
 
 
 class _Builder:

@@ -9,7 +9,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -31,7 +31,7 @@ _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
-    RuntimeError,  # a zip file with a password, or packed by an unknown method
+    ValueError,  # a zip file with a wrong offset
 )
 
 
@@ -47,7 +47,7 @@ class Part:
     folder: str = ""
     role: str = ""
 
-    def lines(self) -> Iterator[str]:
+    def lines(self) -> IO[str]:
         encoding = read_bom(self.data)[0] or "utf-8"
         return io.TextIOWrapper(io.BytesIO(self.data), encoding, errors="replace")
 
@@ -59,7 +59,7 @@ def read(path: Path) -> list[Part]:
         if path.is_dir():
             parts = [
                 Part(budget.read(file.open("rb")), file.parent.resolve().name, _role(file.name))
-                for file in _members(path)
+                for file in members(path)
             ]
             if not parts:
                 raise Unusable('this folder holds no "domains" or "urls" file; name a list in it')
@@ -70,6 +70,8 @@ def read(path: Path) -> list[Part]:
         if data.startswith(_ZIP):
             return _in_archive(_zip_files(data), _Budget())
         return [Part(data)]
+    except RuntimeError:
+        raise Unusable("the zip file has a password or an unusual method; unpack it") from None
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # bz2 reports damage as a bare OSError
             raise
@@ -87,7 +89,7 @@ def _is_tar(data: bytes) -> bool:
 
 def stamp(path: Path) -> str:
     """A value that changes whenever the list at `path` does."""
-    files = _members(path) if path.is_dir() else [path]
+    files = members(path) if path.is_dir() else [path]
     stats = ((file, file.stat()) for file in files)
     return repr([(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats])
 
@@ -97,7 +99,7 @@ def _role(name: str) -> str:
     return found[1].lower() if found else ""
 
 
-def _members(root: Path) -> list[Path]:
+def members(root: Path) -> list[Path]:
     """A tree's files, each once: UT1 gives some folders a second name through a link."""
 
     def refuse(error: OSError) -> None:

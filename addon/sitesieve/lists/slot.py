@@ -14,6 +14,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from sitesieve.drafts import hand_over
 from sitesieve.lists import files
 from sitesieve.lists.table import Table
 
@@ -50,12 +51,13 @@ class Slot:
         url = re.fullmatch(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)(?:[/?#][^@]*)?", self.source)
         return f"{url[1] + url[2] if url else 'a URL'} (list {self.position})"
 
+    @property
+    def key(self) -> str:
+        """Each category taken from one archive has its own last good copy, and its own checks."""
+        return _digest(f"{self.category or ''} {self.source}")
+
     def file(self, kind: str) -> Path:
-        # A download outlives a change of category, which then needs no network.
-        key = digest(self.source)
-        if kind == "index" or (kind == "status" and not self.remote):
-            key += "-" + digest(self.category or "")[:8]
-        return Path(self.folder, f"{key}.{kind}")
+        return Path(self.folder, f"{self.key}.{kind}")
 
     @property
     def content(self) -> Path:
@@ -64,7 +66,7 @@ class Slot:
     def origin(self) -> str:
         """Identifies the content as it is now. Raises OSError if there is none."""
         return (
-            origin_of_download(self.content) if self.remote else digest(files.stamp(self.content))
+            origin_of_download(self.content) if self.remote else _digest(files.stamp(self.content))
         )
 
     def fresh_table(self) -> Table | None:
@@ -99,6 +101,7 @@ class Slot:
         """Write a file's next version beside it. The name is fixed, so a crash leaves no pile."""
         path = self.file(kind).with_suffix(f".new-{kind}")
         with path.open("wb") as file:
+            hand_over(path, like=path.parent)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -111,5 +114,5 @@ def origin_of_download(path: Path) -> str:
     return f"{stat.st_size}-{stat.st_mtime_ns}"
 
 
-def digest(text: str) -> str:
+def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]

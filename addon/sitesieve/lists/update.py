@@ -10,7 +10,7 @@ from threading import Event
 
 from sitesieve.lists import worker
 from sitesieve.lists.index import load, slots_of
-from sitesieve.lists.slot import Slot, digest
+from sitesieve.lists.slot import Slot
 from sitesieve.lists.table import Summary, Table
 from sitesieve.lists.worker import Fetch, Outcome
 from sitesieve.policy.schema import ListSource
@@ -19,7 +19,7 @@ from sitesieve_model.errors import InputError
 KEEP_UNUSED_DAYS = 30
 
 # The administrator's own lists may share the folder, and must never match this.
-_OURS = re.compile(r"([0-9a-f]{24})(?:-[0-9a-f]{8})?\.(?:new-)?(?:index|download|status)")
+_OURS = re.compile(r"([0-9a-f]{24})\.(?:new-)?(?:index|download|status)")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _report(slot: Slot, outcome: Outcome, error: str | None) -> Report:
 
 def _forget_unused(slots: Sequence[Slot], folder: Path) -> None:
     """Old files only: a draft policy may share the folder with the one in force."""
-    used = {digest(slot.source) for slot in slots}
+    used = {slot.key for slot in slots}
     with suppress(OSError):
         ours = [(found[1], f) for f in folder.iterdir() if (found := _OURS.fullmatch(f.name))]
         oldest = time.time() - KEEP_UNUSED_DAYS * 86400

@@ -12,7 +12,6 @@ import traceback
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
 from threading import Event
 
@@ -46,20 +45,19 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
 
     Raises InputError with the cause alone, for the caller to name the source.
     """
-    # On standard input, because any user can read a command line.
-    job: bytes | None = json.dumps(
-        {"slot": asdict(slot), "fetch": fetch and asdict(fetch)}
-    ).encode()
+    job = json.dumps({"slot": asdict(slot), "fetch": fetch and asdict(fetch)})
     deadline = time.monotonic() + MAX_SECONDS
     with Popen(
-        [sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=PIPE
+        [sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True
     ) as child:
         try:
+            # Not on the command line, which any user can read, nor through `communicate`, which
+            # forgets what it has not sent by its first timeout.
+            print(job, file=child.stdin, flush=True)
             while True:
                 with suppress(TimeoutExpired):
-                    output, _ = child.communicate(job, timeout=0.2)
+                    output, _ = child.communicate(timeout=0.2)
                     break
-                job = None
                 if stop and stop.is_set():
                     raise InputError("the update was interrupted")
                 if time.monotonic() > deadline:
@@ -76,8 +74,6 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
 
 def work(slot: Slot, fetch: Fetch | None) -> Outcome:
     """The child's side of `run`."""
-
-    Path(slot.folder).mkdir(parents=True, exist_ok=True)
     # Whoever waited here finds the work done, and does not repeat it.
     with locked(slot.file("lock")):
         if fetch is None or not slot.remote:
