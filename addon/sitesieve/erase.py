@@ -29,8 +29,8 @@ class Erased:
 
 def erase(home: Home, key: str, value: str) -> Erased:
     """`key` is "client", with a canonical address, or "user"."""
-    time.sleep(_FLUSH_SECONDS)
-    with closing(Store(home.database)) as store:
+    with closing(Store(home.database, create=False)) as store:
+        time.sleep(_FLUSH_SECONDS)
         with store.write() as db:
             secret = str(changes.setting(db, changes.SECRET)).encode()
             visitor = visitor_id(secret, value) if key == "client" else None

@@ -121,6 +121,34 @@ def test_a_corrupt_store_is_set_aside(saved, tmp_path, start):
     assert everything(home) == everything(saved[0])
 
 
+def test_a_backup_is_the_way_back_from_a_newer_release(saved, any_home):
+    with closing(Store(any_home.database)) as store, store.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    if any_home.store_url:
+        with pytest.raises(InputError, match="restore into a new, empty database"):
+            command("restore", saved[1], "--replace", home=any_home)
+        return
+    with pytest.raises(InputError, match="would replace the newer release's"):
+        command("restore", saved[1], home=any_home)
+    [kept] = records("restore", saved[1], "--replace", home=any_home)[0]["kept"]
+    assert everything(any_home) == everything(saved[0])
+    with pytest.raises(InputError, match="newer sitesieve"):
+        Store(f"sqlite:///{kept}")
+
+
+def test_a_restored_tree_gives_the_same_categories(saved, tmp_path):
+    home, file = saved
+    for folder in (home.state / "ut1" / "forums", tmp_path / "games"):
+        folder.mkdir(parents=True)
+        (folder / "domains").write_text(f"{folder.name}.test\n")
+    (home.state / "ut1" / "chat").symlink_to("forums")
+    (home.state / "ut1" / "far").symlink_to(tmp_path / "games")
+    home.policy.write_text('[default]\n[[lists]]\nsource = "ut1"\n')
+    assert "games/domains, which" in command("backup", file, "--force", home=home).stderr
+    command("restore", file, home=(new := Home.at(tmp_path / "new")))
+    assert records("lists", "show", home=new)[0]["counts"] == {"social": 1}
+
+
 def repacked(data, members, **manifest):
     """`members` are added or replaced, or with None left out."""
     source = zipfile.ZipFile(io.BytesIO(data))

@@ -118,6 +118,11 @@ def test_erase_takes_exactly_one_person(tmp_path, options):
         command("erase", *options.split(), home=Home.at(tmp_path))
 
 
+def test_erase_does_not_report_success_on_the_wrong_store(any_home):
+    with pytest.raises(InputError, match="no store here"):
+        command("erase", "--user", "kim", home=any_home)
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_root_leaves_the_services_files_to_the_service(tmp_path):
     write_authority(old := Home.at(tmp_path / "old"), 1000)
@@ -129,6 +134,10 @@ def test_root_leaves_the_services_files_to_the_service(tmp_path):
         os.chown(path, 12345, 12345)
     command("restore", tmp_path / "backup.zip", home=home)
     command("erase", "--client", "10.0.0.1", home=home)
+    (tmp_path / "list.txt").write_text("casino.test\n")
+    with home.policy.open("a") as policy:
+        policy.write('[[lists]]\nsource = "../list.txt"\ncategory = "gambling"\n')
+    command("lists", "update", home=home)
     assert {path.stat().st_uid for path in home.state.rglob("*")} == {12345}
 
 

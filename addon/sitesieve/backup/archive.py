@@ -21,6 +21,7 @@ from pydantic import BaseModel
 
 from sitesieve.drafts import replacing
 from sitesieve.home import Home, private
+from sitesieve.lists.files import members
 from sitesieve.policy.load import load_policy
 from sitesieve.store import transfer
 from sitesieve.store.database import Db, Store
@@ -74,16 +75,15 @@ def own_files(home: Home) -> tuple[dict[str, Path], list[str]]:
         if not path.is_relative_to(home.policy.parent):
             left_out.append(f"{path}, which is outside the policy's folder")
             continue
-        for file in _files_in(path):
-            found[f"beside/{file.relative_to(home.policy.parent)}"] = file
+        # A copy in place of a linked folder would take the link's name as its category.
+        real = path.resolve()
+        for file in filter(Path.is_file, members(path) if path.is_dir() else [real]):
+            if file.is_relative_to(real):
+                name = path.relative_to(home.policy.parent) / file.relative_to(real)
+                found[f"beside/{name}"] = file
+            else:
+                left_out.append(f"{file}, which {path} only links to")
     return found, left_out
-
-
-def _files_in(path: Path) -> list[Path]:
-    """A UT1 folder has links to its other folders, which name categories too."""
-    walk = path.walk(follow_symlinks=True)
-    found = [path, *(folder / name for folder, _, names in walk for name in names)]
-    return sorted(file for file in found if file.is_file())
 
 
 def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> Manifest:
@@ -125,11 +125,11 @@ def unpack(file: Path, home: Home, folder: Path) -> Manifest:
             manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
             if manifest.format > _FORMAT:
                 raise InputError(f"{file} is from a newer sitesieve; upgrade")
-            members = manifest.files + ([] if manifest.rows is None else [STORE])
-            size = sum(archive.getinfo(member).file_size for member in members)
+            names = manifest.files + ([] if manifest.rows is None else [STORE])
+            size = sum(archive.getinfo(member).file_size for member in names)
             if size > shutil.disk_usage(folder).free:
                 raise InputError(f"{home.state} needs {size / 1e6:,.0f} MB free to unpack {file}")
-            for member in members:
+            for member in names:
                 if member != STORE:
                     place(home, member)
                 (folder / member).parent.mkdir(parents=True, exist_ok=True)
@@ -139,7 +139,7 @@ def unpack(file: Path, home: Home, folder: Path) -> Manifest:
                 ):
                     shutil.copyfileobj(data, to)
             # An empty file is a sound database, and would replace the store with nothing.
-            if STORE in members and _digest(folder / STORE) != manifest.store_sha256:
+            if STORE in names and _digest(folder / STORE) != manifest.store_sha256:
                 raise refusal
         except _DAMAGE:
             raise refusal from None

@@ -11,8 +11,8 @@ from pathlib import Path
 from sitesieve.backup import archive
 from sitesieve.drafts import hand_over, replacing
 from sitesieve.home import Home, preset
-from sitesieve.store import transfer
-from sitesieve.store.database import Store, StoreError
+from sitesieve.store import database, transfer
+from sitesieve.store.database import NewerStore, Store, StoreError
 from sitesieve_model.errors import InputError
 
 KEPT = "before-restore-"
@@ -39,8 +39,8 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
         present = None
         if with_store := only != "files" and manifest.rows is not None:
             staged = stack.enter_context(closing(archive.staged_store(folder)))
-            if _is_broken(home):
-                _insist([f"the damaged {sqlite_file(home)}", *losses], replace)
+            if fault := _unusable(home):
+                _insist([f"the {fault} {sqlite_file(home)}", *losses], replace)
                 kept.append(_set_aside(home))
             store = stack.enter_context(closing(Store(home.database)))
             # One transaction, so that no review falls between what is saved and what is replaced.
@@ -80,19 +80,25 @@ def _insist(losses: list[str], replace: bool) -> None:
 
 
 def sqlite_file(home: Home) -> Path:
-    return Path(home.database.removeprefix("sqlite:///"))
+    file = database.sqlite_file(home.database)
+    assert file
+    return file
 
 
-def _is_broken(home: Home) -> bool:
-    """Whether the store is a SQLite file that is corrupt, as opposed to locked or out of reach."""
+def _unusable(home: Home) -> str | None:
+    """Why the store is a SQLite file to set aside, as opposed to one locked or out of reach."""
     try:
         with closing(Store(home.database)) as store:
-            return transfer.damage(store) is not None
+            return transfer.damage(store) and "damaged"
+    except NewerStore as error:
+        if database.sqlite_file(home.database):
+            return "newer release's"
+        raise InputError(f"{error}, or restore into a new, empty database") from None
     except StoreError as error:
         code = getattr(getattr(error.__cause__, "orig", None), "sqlite_errorcode", 0)
         if code & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise
-        return True
+        return "damaged"
 
 
 def _set_aside(home: Home) -> Path:
