@@ -127,3 +127,17 @@ def test_nothing_is_listed_that_the_proxy_would_allow(home, tmp_path, form):
         asyncio.run(engine.recall(request := Request("10.0.0.1", host)))
         assert not engine.decide(request, noon).allowed, host
     assert not {"||wordpress.com^", "||amazonaws.com^"} & set(out.read_text().split())
+
+
+def test_a_folder_without_a_store_does_not_empty_the_list(any_home, tmp_path):
+    (out := tmp_path / "out").write_text("||casino.test^\n")
+    with pytest.raises(InputError, match="no store here"):
+        command("export", "--out", out, home=any_home)
+    assert out.read_text() == "||casino.test^\n"
+
+
+def test_the_list_keeps_its_mode(home, tmp_path):
+    (out := tmp_path / "out").touch()
+    out.chmod(0o640)
+    command("export", "--out", out, home=home)
+    assert out.stat().st_mode & 0o777 == 0o640

@@ -150,6 +150,21 @@ def test_a_bad_policy_blocks_until_mended_and_later_falls_back(helper, web):
     eventually(lambda: "keeping the last good policy" in helper.log)
 
 
+def test_a_state_folder_that_cannot_be_made_blocks_until_mended(helper):
+    aside = helper.state.rename(helper.state.with_name("aside"))
+    helper.state.touch()
+    line = "0 10.0.0.1 barred.test:443 - -"
+    assert helper.start().ask(line).startswith("0 BH")
+    helper.state.unlink()
+    helper.state.symlink_to(aside)
+    eventually(lambda: "in block_sites" in helper.ask(line))
+
+
+def test_a_stranger_causes_no_fetch(helper, web):
+    answer = helper.start().ask(f"0 192.0.2.7 {(site := web.site(pages.RECIPES))}:443 - -")
+    assert (answer, web.fetches(site)) == ("0 ERR message=192.0.2.7 is not in network.clients", [])
+
+
 @pytest.fixture(scope="module")
 def program():
     need("squid")

@@ -39,10 +39,9 @@ def squid_helper(state: State = None, policy: PolicyFile = None, store: StoreUrl
     # Standard error is Squid's cache.log.
     logging.basicConfig(format="%(asctime)s sitesieve| %(message)s", datefmt="%Y/%m/%d %H:%M:%S")
     logging.getLogger("sitesieve").setLevel(logging.INFO)
-    os.umask(0o077)
 
     async def serve() -> None:
-        started = await Helper(Home.at(state, policy, store)).serve()
+        started = await Helper(lambda: Home.at(state, policy, store)).serve()
         os._exit(0 if started else 2)  # without waiting for threads stuck in a look-up or a read
 
     uvloop.run(serve())
@@ -67,20 +66,27 @@ def export(
     import os
     import sys
     import time
-    from contextlib import nullcontext
+    from contextlib import nullcontext, suppress
 
     from sitesieve.accesslog import timestamp
     from sitesieve.drafts import replacing
     from sitesieve.engine.engine import Engine
     from sitesieve.export import Export
     from sitesieve.home import Home
+    from sitesieve.store.database import Store
 
     usual = os.umask(0o077)  # the list is for another program to read, unlike the state
-    engine = Engine(Home.at(state, policy, store), live=False)
+    home = Home.at(state, policy, store)
+    Store(home.database, create=False).close()  # or a misspelt folder would empty the list
+    engine = Engine(home, live=False)
     blocked, adblock, count = Export(engine, group, lists=lists), form is Format.ADBLOCK, 0
     title = f"Title: sitesieve, group {output.plain(group)}, {timestamp(time.time())}"
     os.umask(usual)
     with replacing(out, 0o666) if out else nullcontext(sys.stdout.buffer) as file:
+        if out and out.exists():  # the administrator has chosen who may read it
+            with suppress(PermissionError):
+                os.fchown(file.fileno(), -1, out.stat().st_gid)
+            os.fchmod(file.fileno(), out.stat().st_mode & 0o777)
         file.write(f"{'!' if adblock else '#'} {title}\n".encode())
         for line in blocked.lines(adblock=adblock):
             file.write(f"{line}\n".encode())

@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class Helper:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, open_home: Callable[[], Home]) -> None:
+        self._open_home = open_home
         self._running: tuple[Engine, Upkeep] | None = None
         self._tried_at = -float("inf")
         self._told: set[str] = set()
@@ -77,12 +77,15 @@ class Helper:
         try:
             if not (engine := self._engine()):
                 return protocol.failure("BH", "the filter cannot start; see cache.log")
+            if values is None:
+                return protocol.failure("ERR", "the URL is too long")
             try:
-                request = protocol.request_in(values) if values is not None else None
+                request = protocol.request_in(values)
             except ValueError:
                 return protocol.failure("ERR", "the request does not name a valid host")
-            if request is None:
-                return protocol.failure("ERR", "the URL is too long")
+            # Squid asks before its final `deny all`, and a stranger must not cause a fetch.
+            if not engine.settings.rulebook.admits(request.client):
+                return protocol.failure("ERR", f"{request.client} is not in network.clients")
             decision = await engine.judge(request)
             engine.record(request, decision)
             return protocol.answer(decision)
@@ -98,7 +101,7 @@ class Helper:
         if not self._running and time.monotonic() > self._tried_at + _RETRY_SECONDS:
             try:
                 # Squid restarts its helpers to rotate its logs, whatever state the policy is in.
-                engine = Engine.resume(self._home)
+                engine = Engine.resume(self._open_home())
             except (InputError, OSError) as error:
                 self._tell(f"every request is blocked until this is mended: {error}")
                 self._tried_at = time.monotonic()
