@@ -203,7 +203,7 @@ def test_backup_refuses_to_overwrite_or_to_save_nothing(saved, tmp_path):
     home, file = saved
     with pytest.raises(InputError, match="--force"):
         command("backup", file, home=home)
-    with pytest.raises(InputError, match="has no store"):
+    with pytest.raises(InputError, match="no store here"):
         command("backup", file, "--force", home=Home.at(tmp_path / "misspelt"))
     with pytest.raises(InputError, match="no such folder"):
         command("backup", tmp_path / "absent" / "b.zip", home=home)

@@ -11,8 +11,8 @@ from pathlib import Path
 from sitesieve.backup import archive
 from sitesieve.drafts import hand_over, replacing
 from sitesieve.home import Home, preset
-from sitesieve.store import database, transfer
-from sitesieve.store.database import NewerStore, Store, StoreError
+from sitesieve.store import transfer
+from sitesieve.store.database import NewerStore, Store, StoreError, sqlite_file
 from sitesieve_model.errors import InputError
 
 KEPT = "before-restore-"
@@ -36,12 +36,12 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
         files = {member: archive.place(home, member) for member in members}
         at_stake = {m: path for m, path in files.items() if _would_be_lost(path, folder / m)}
         losses = [str(path) for path in at_stake.values()]
-        present = None
+        present, database = None, sqlite_file(home.database)
         if with_store := only != "files" and manifest.rows is not None:
             staged = stack.enter_context(closing(archive.staged_store(folder)))
-            if fault := _unusable(home):
-                _insist([f"the {fault} {sqlite_file(home)}", *losses], replace)
-                kept.append(_set_aside(home))
+            if (fault := _unusable(home)) and database:
+                _insist([f"the {fault} {database}", *losses], replace)
+                kept.append(_set_aside(database, home))
             store = stack.enter_context(closing(Store(home.database)))
             # One transaction, so that no review falls between what is saved and what is replaced.
             db = stack.enter_context(transfer.alone(store))
@@ -56,8 +56,8 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
             with staged.read() as source:
                 transfer.replace(source, db)
         stack.close()
-        if with_store and store.is_sqlite:
-            hand_over(sqlite_file(home), like=home.state)
+        if with_store and database:
+            hand_over(database, like=home.state)
         for member, path in files.items():
             _put(folder / member, path, home)
     return Restored(manifest, with_store, members, kept)
@@ -79,19 +79,13 @@ def _insist(losses: list[str], replace: bool) -> None:
         )
 
 
-def sqlite_file(home: Home) -> Path:
-    file = database.sqlite_file(home.database)
-    assert file
-    return file
-
-
 def _unusable(home: Home) -> str | None:
     """Why the store is a SQLite file to set aside, as opposed to one locked or out of reach."""
     try:
         with closing(Store(home.database)) as store:
             return transfer.damage(store) and "damaged"
     except NewerStore as error:
-        if database.sqlite_file(home.database):
+        if sqlite_file(home.database):
             return "newer release's"
         raise InputError(f"{error}, or restore into a new, empty database") from None
     except StoreError as error:
@@ -101,8 +95,8 @@ def _unusable(home: Home) -> str | None:
         return "damaged"
 
 
-def _set_aside(home: Home) -> Path:
-    file, aside = sqlite_file(home), _unused_name(home, ".db")
+def _set_aside(file: Path, home: Home) -> Path:
+    aside = _unused_name(home, ".db")
     for suffix in ("-wal", "-shm", ""):
         if (part := Path(f"{file}{suffix}")).exists():
             shutil.move(part, f"{aside}{suffix}")

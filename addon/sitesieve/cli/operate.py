@@ -61,7 +61,6 @@ def backup(
     from contextlib import closing
 
     from sitesieve.backup import archive
-    from sitesieve.backup.restore import sqlite_file
     from sitesieve.home import Home
     from sitesieve.store import transfer
     from sitesieve.store.database import Store
@@ -69,10 +68,8 @@ def backup(
     if file.exists() and not force:
         raise InputError(f"{file} exists; choose another name, or give --force")
     home = Home.at(state, policy, store)
-    if not store and not sqlite_file(home).exists():
-        raise InputError(f"{home.state} has no store to back up; check --state and --store")
     files, left_out = archive.own_files(home)
-    with closing(Store(home.database)) as source, transfer.snapshot(source) as db:
+    with closing(Store(home.database, create=False)) as source, transfer.snapshot(source) as db:
         rows = archive.write(file, home, db, files).rows
     if json:
         output.json_line({"file": str(file), "rows": rows, "files": list(files)})
