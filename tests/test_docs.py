@@ -119,7 +119,7 @@ async def list_server(_):
 
 @each_block("toml")
 def test_the_policies_load_and_decide(block, reader, web, monkeypatch):
-    # Downloads do not go by [network.hosts], so a list's URL is pointed at loopback.
+    # A list's URL is pointed at the test's server.
     monkeypatch.setitem(web.sites, "127.0.0.1", list_server)
     text = re.sub(r'(source = ")https?://[^/"]+', rf"\1http://127.0.0.1:{web.http}", block.text)
     given = tomllib.loads(text)

@@ -21,7 +21,7 @@ import trustme
 from sitesieve.lists import download, worker
 from sitesieve.lists.index import Lists, slots_of
 from sitesieve.lists.update import due, update
-from sitesieve.policy.schema import ListSource
+from sitesieve.policy.schema import ListSource, Network
 
 GOOD = b"casino.test\n" + b"".join(b"bet%d.test\n" % n for n in range(199))
 NEWER = GOOD.replace(b"casino", b"poker")
@@ -75,7 +75,7 @@ def refresh(server, tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "run", lambda slot, fetch=None, _=None: worker.work(slot, fetch))
 
     def run(sources=server.sources, **options):
-        options = {"only_due": False, "upstream": None, "ca_file": None, **options}
+        options = {"only_due": False, "upstream": None, "network": Network(), **options}
         reports = update(sources, tmp_path, **options)
         return reports[0] if reports else None
 
@@ -86,7 +86,7 @@ def test_open_never_downloads_and_sees_an_update(server, tmp_path):
     label = f"{server.origin} (list 1)"
     before = Lists.open(server.sources, tmp_path)
     assert (before.missing, before.stale(), server.requests) == ((label,), False, [])
-    (report,) = update(server.sources, tmp_path, only_due=True, upstream=None, ca_file=None)
+    (report,) = update(server.sources, tmp_path, only_due=True, upstream=None, network=Network())
     assert str(report) == f"{label}: updated, 200 entries, 0 skipped"
     assert server.requests[0].headers["Authorization"] == "Basic YW5uOlNFQ1JFVA=="
     assert before.stale()
@@ -191,7 +191,7 @@ def test_a_job_larger_than_a_pipe_reaches_a_slow_child(server, tmp_path, monkeyp
     monkeypatch.setattr(sys, "executable", str(slow))
     monkeypatch.setattr(worker, "MAX_SECONDS", 30)
     (slot,) = slots_of([ListSource(source=f"{server.origin}/#{'x' * 300_000}")], tmp_path)
-    fetch = worker.Fetch(False, False, None, None)
+    fetch = worker.Fetch(False, False, None, Network())
     assert worker.run(replace(slot, category="games"), fetch) == "updated"
 
 
@@ -235,7 +235,7 @@ def test_a_shutdown_ends_a_stalled_download_and_leaves_it_due(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
         silent.settimeout(60)
         sources = [ListSource(source=f"http://127.0.0.1:{silent.getsockname()[1]}/")] * 2
-        options = {"only_due": True, "upstream": None, "ca_file": None, "stop": stop}
+        options = {"only_due": True, "upstream": None, "network": Network(), "stop": stop}
         updating = pool.submit(update, sources, tmp_path, **options)
         with silent.accept()[0]:
             stop.set()
@@ -247,11 +247,20 @@ def test_https_is_verified_and_never_downgraded(serve, server, refresh, tmp_path
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(roots := tmp_path / "roots.pem")
-    secure = serve(tls)
+    secure, ours = serve(tls), Network.model_construct(ca_file=roots)
     assert "not trusted" in refresh(secure.sources).error
-    assert refresh(secure.sources, ca_file=roots).outcome == "updated"
+    assert refresh(secure.sources, network=ours).outcome == "updated"
     secure.answer = answer(b"", "302 Found", f"Location: {server.origin}/")
-    assert "from https to http" in refresh(secure.sources, ca_file=roots).error
+    assert "from https to http" in refresh(secure.sources, network=ours).error
+
+
+def test_downloads_and_their_redirects_go_by_the_policys_hosts(serve, server, tmp_path):
+    (first := serve()).answer = answer(b"", "302 Found", "Location: http://cdn.lists.test/")
+    ports = {"lists.test": first.server_port, "*.lists.test": server.server_port}
+    network = Network(hosts={name: f"127.0.0.1:{port}" for name, port in ports.items()})
+    sources = [ListSource(source="http://lists.test/", category="gambling")]
+    (report,) = update(sources, tmp_path, only_due=False, upstream=None, network=network)
+    assert (report.outcome, server.requests[0].headers["Host"]) == ("updated", "cdn.lists.test")
 
 
 def test_downloads_go_through_the_upstream_proxy(serve, server, refresh):

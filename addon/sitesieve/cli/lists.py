@@ -37,7 +37,7 @@ def update(
         folder,
         only_due=due,
         upstream=rules.network.upstream,
-        ca_file=rules.network.ca_file,
+        network=rules.network,
         force=force,
     )
     for report in reports:

@@ -100,7 +100,7 @@ class Upkeep:
             only_due=True,
             stop=self._stopping,
             upstream=settings.inspector.upstream,
-            ca_file=settings.policy.network.ca_file,
+            network=settings.policy.network,
         )
         for report in reports:
             log.log(logging.WARNING if report.error else logging.INFO, "%s", report)

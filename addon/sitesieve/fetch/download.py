@@ -75,7 +75,7 @@ class Downloader:
         self._loop = asyncio.get_running_loop()
         self._deadline = self._visit_deadline = self._loop.time() + seconds
         connector = aiohttp.TCPConnector(
-            resolver=_Resolver(routes),
+            resolver=Resolver(routes),
             use_dns_cache=False,
             # The upstream proxy is the administrator's own choice, and is usually private.
             socket_factory=None if upstream else self._guarded_socket,
@@ -175,7 +175,7 @@ async def _read_start(stream: aiohttp.StreamReader, deadline: float) -> tuple[by
     return bytes(body), False
 
 
-class _Resolver(AbstractResolver):
+class Resolver(AbstractResolver):
     def __init__(self, routes: Routes) -> None:
         self._routes = routes
 

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from http.client import responses
-from pathlib import Path
 
 import aiohttp
 
+from sitesieve.fetch.dns import Dns
+from sitesieve.fetch.download import Resolver
+from sitesieve.fetch.routes import Routes
+from sitesieve.policy.schema import Network
 from sitesieve.roots import tls_context
 from sitesieve_model.errors import InputError
 
@@ -26,21 +29,24 @@ class Download:
 
 
 async def download(
-    url: str, etag: str | None, upstream: str | None, ca_file: str | None
+    url: str, etag: str | None, upstream: str | None, network: Network
 ) -> Download | None:
     """The list at `url`, or None if it is still the one that `etag` names."""
     try:
-        tls = tls_context(Path(ca_file) if ca_file else None)
+        tls = tls_context(network.ca_file)
     except (InputError, OSError):
-        raise DownloadFailed(f"{ca_file} holds no PEM certificate that can be read") from None
+        raise DownloadFailed(
+            f"{network.ca_file} holds no PEM certificate that can be read"
+        ) from None
     headers = {"User-Agent": "sitesieve", "Accept-Encoding": "gzip"}
     if etag:
         headers["If-None-Match"] = etag
     timeout = aiohttp.ClientTimeout(total=MAX_SECONDS, connect=MAX_SILENCE, sock_read=MAX_SILENCE)
+    connector = aiohttp.TCPConnector(resolver=Resolver(Routes(network, Dns())), ssl=tls)
     try:
         async with (
-            aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session,
-            session.get(url, headers=headers, proxy=upstream, ssl=tls) as response,
+            aiohttp.ClientSession(connector=connector, auto_decompress=False) as session,
+            session.get(url, headers=headers, proxy=upstream, timeout=timeout) as response,
         ):
             return None if etag and response.status == 304 else await _read(response)
     except (aiohttp.ClientError, OSError, ValueError) as error:

@@ -13,7 +13,7 @@ from sitesieve.lists.index import load, slots_of
 from sitesieve.lists.slot import Slot
 from sitesieve.lists.table import Summary, Table
 from sitesieve.lists.worker import Fetch, Outcome
-from sitesieve.policy.schema import ListSource
+from sitesieve.policy.schema import ListSource, Network
 from sitesieve_model.errors import InputError
 
 KEEP_UNUSED_DAYS = 30
@@ -56,7 +56,7 @@ def update(
     *,
     only_due: bool,
     upstream: str | None,
-    ca_file: Path | None,
+    network: Network,
     force: bool = False,
     stop: Event | None = None,
 ) -> list[Report]:
@@ -65,7 +65,7 @@ def update(
     A failure is reported, not raised, and leaves the last good copy in use. `force` accepts a
     download that only looks cut short. Setting `stop` makes this return at once, for a shutdown.
     """
-    fetch = Fetch(only_due, force, upstream, str(ca_file) if ca_file else None)
+    fetch = Fetch(only_due, force, upstream, network)
     slots = slots_of(sources, folder)
     reports = []
     for slot in slots:

@@ -6,20 +6,25 @@ answering and the memory goes back to the system.
 
 import asyncio
 import json
+import pickle
 import sys
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from subprocess import PIPE, Popen, TimeoutExpired
 from threading import Event
+from typing import TYPE_CHECKING
 
 from sitesieve.lists.files import Unusable, is_packed
 from sitesieve.lists.slot import Slot, Status, origin_of_download
 from sitesieve.lists.table import Table
 from sitesieve.locks import locked
 from sitesieve_model.errors import InputError
+
+if TYPE_CHECKING:
+    from sitesieve.policy.schema import Network
 
 MAX_SECONDS = 1800
 # A list of at least this many entries does not lose half of them overnight unless it is damaged.
@@ -37,7 +42,7 @@ class Fetch:
     only_due: bool
     force: bool
     upstream: str | None
-    ca_file: str | None
+    network: "Network"
 
 
 def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Outcome:
@@ -45,15 +50,15 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
 
     Raises InputError with the cause alone, for the caller to name the source.
     """
-    job = json.dumps({"slot": asdict(slot), "fetch": fetch and asdict(fetch)})
     deadline = time.monotonic() + MAX_SECONDS
     with Popen(
-        [sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True
+        [sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=PIPE
     ) as child:
         try:
             # Not on the command line, which any user can read, nor through `communicate`, which
             # forgets what it has not sent by its first timeout.
-            print(job, file=child.stdin, flush=True)
+            assert child.stdin
+            pickle.dump((slot, fetch), child.stdin)
             while True:
                 with suppress(TimeoutExpired):
                     output, _ = child.communicate(timeout=0.2)
@@ -123,7 +128,7 @@ def _refresh(slot: Slot, fetch: Fetch, status: Status) -> tuple[Outcome, str | N
 
     current = slot.fresh_table() if slot.content.exists() else None
     etag = status.etag if current and not fetch.force else None
-    got = asyncio.run(download(slot.source, etag, fetch.upstream, fetch.ca_file))
+    got = asyncio.run(download(slot.source, etag, fetch.upstream, fetch.network))
     if got is None:
         return Outcome.UNCHANGED, etag
     if current and got.data == slot.content.read_bytes():
@@ -160,9 +165,9 @@ def _doubt(sign: str) -> Unusable:
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
+    slot, fetch = pickle.load(sys.stdin.buffer)
     try:
-        answer = {"outcome": str(work(Slot(**job["slot"]), job["fetch"] and Fetch(**job["fetch"])))}
+        answer = {"outcome": str(work(slot, fetch))}
     except (InputError, OSError) as error:
         answer = {"error": describe(error)}
     except Exception as error:  # its message could quote the URL
