@@ -1,6 +1,7 @@
-"""Replacing a large file so that a reader, a crash or a full disk never meets half of it."""
+"""Replacing a file so that a reader, a crash or a full disk never meets half of it."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ def replacing(file: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         raise InputError(f"{file.parent}: no such folder")
     if file.exists() and not file.is_file():
         raise InputError(f"{file} is not a plain file; name one")
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    draft = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as out:
             yield out

@@ -1,5 +1,6 @@
 """Where one installation keeps its files."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,12 @@ from pathlib import Path
 import platformdirs
 
 from sitesieve.drafts import replacing
+from sitesieve_model.errors import InputError
+
+SERVICE_STATE = Path("/var/lib/sitesieve")
+"""As in deploy/sitesieve.service."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -19,12 +26,15 @@ class Home:
     def at(
         cls, state: Path | None = None, policy: Path | None = None, store_url: str | None = None
     ) -> "Home":
-        """Open the state folder, making it if need be. A missing default policy is written."""
+        """Open the state folder, making it if need be. A new one gets the starter policy."""
         os.umask(0o077)  # libraries make files here too, and all of them are private
-        state = (state or platformdirs.user_data_path("sitesieve")).expanduser().absolute()
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        state = (state or _usual_state()).expanduser().absolute()
+        if not state.is_dir():
+            state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            log.warning("Made a new, empty state folder: %s", state)
         home = cls(state, (policy or state / "policy.toml").expanduser().absolute(), store_url)
-        if policy is None and not home.policy.exists():
+        # Once a proxy has run here, it would take the starter in place of its real policy.
+        if not (policy or home.policy.exists() or home.last_good_policy.exists()):
             write_whole(home.policy, preset("starter"))
         return home
 
@@ -56,6 +66,20 @@ class Home:
     def authority(self) -> Path:
         """The folder of the certificate authority, private key included."""
         return self.state / "ca"
+
+
+def _usual_state() -> Path:
+    """On a machine with the service, a command must not quietly act on an empty installation."""
+    own = platformdirs.user_data_path("sitesieve")
+    if SERVICE_STATE.is_dir():
+        if SERVICE_STATE.stat().st_uid == os.geteuid():
+            return SERVICE_STATE
+        if not own.exists():
+            raise InputError(
+                f"{SERVICE_STATE} holds this machine's installation; run the command as its owner "
+                "(sudo -u sitesieve), or give --state for another"
+            )
+    return own
 
 
 def preset(name: str) -> str:

@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -47,6 +48,7 @@ class Replay:
 
 async def replay(engine: Engine, logs: Iterable[Path]) -> Replay:
     result, recalled = Replay(), set()
+    engine.overrides.expire(math.inf)  # a grant made since then is no work of the draft's
     for log in logs:
         for logged in _read(log, result):
             result.requests += 1

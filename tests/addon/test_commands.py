@@ -132,6 +132,7 @@ def test_init_keeps_a_copy_of_what_it_replaces(run, tmp_path):
 def test_replay_reads_our_log_and_squids_and_fetches_nothing(run, tmp_path, web):
     run("review", "label", "bets.test", "gambling")
     run("review", "label", "news.test", "news")
+    run("grant", "news.test", "--group", "default", "--for", "300d")  # it is not the draft's doing
     (draft := tmp_path / "draft.toml").write_text('[default]\nblock = ["news"]')
     ours = {"time": "2027-01-01T09:00:00Z", "client": "10.0.0.1", "user": None, "group": "default"}
     lines = [

@@ -40,7 +40,13 @@ def rules(text, client="10.0.0.1", user=None, at="2027-03-03T12:00"):
         ("[default]\nblock = [adult]", "line 2, column 10); text needs quotes"),
         ("[default]\nblock\u00a0= []", "invisible character, U+00A0"),
         ('[default]\ndecrypt = "some"', "default.decrypt: should be 'never', 'block-pages' or 'all'"),
-        ('[default]\nmode = "monitor"', 'default: unknown key "mode"'),
+        ('[default]\nmode = "monitor"', 'default: unknown key "mode"; it goes at the top of the file'),
+        ("[default]\n[log]\nblock = []", "it goes under [default] or a group"),
+        ('[default]\nblock = ["Porn"]', 'did you mean "adult"'),
+        ('[default]\nblock = ["ads"]', 'did you mean "ads_tracking"'),
+        ("[default]\nsafe_search = True", "in lower case"),
+        ('[default]\n[network]\nupstream = "http://ann:pass/word@up.test:3128"', "write / as %2F"),
+        ('[default]\n[network]\nupstream = "http://ann:123#45@up.test:3128"', "# as %23"),
         ('[default]\nblock_sites = ["a.com, b.com"]', "give each site its own quotes"),
         ('[default]\nblock_sites = ["youtube.com/watch?v=1"]', "cannot match a query"),
         ('[default]\nblock_sites = ["a.com:8080"]', 'remove ":8080"'),
@@ -186,6 +192,8 @@ def test_a_schedule_across_midnight_and_clock_changes(days, at, blocked):
         ('[groups.a]\nusers = ["ann"]', "set network.htpasswd"),
         ('[groups.a]\nclients = ["10.0.0.0/8"]\n[groups.b]\nclients = ["10.1.0.1"]', "an earlier group"),
         ('[groups.a]\nclients = ["203.0.113.0/24"]', "never admitted"),
+        ('block = ["adult"]\n[groups.a]\nclients = []\nblock = ["games"]', "so it allows adult"),
+        ('[network]\nclients = ["0.0.0.0/0"]', "the whole internet"),
     ],
 )  # fmt: skip
 def test_rules_that_can_never_apply(text, doubt):

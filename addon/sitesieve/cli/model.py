@@ -1,11 +1,11 @@
-"""sitesieve model info"""
+"""sitesieve model"""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, ModelDir, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, ModelDir, PolicyFile, State, StoreUrl, actor, open_store
 
 if TYPE_CHECKING:
     from sitesieve_model.model import Model
@@ -24,20 +24,93 @@ def info(
     json: Json = False,
 ) -> None:
     """Describe a model: its categories, its data and what its gate gives."""
-    from sitesieve.home import Home
     from sitesieve.models import model_in_use
-    from sitesieve.store.database import Store
     from sitesieve_model.model import Model
 
-    if model:
-        facts = _facts(Model.load(model))
-    else:
-        home = Home.at(state, policy, store)
-        facts = _facts(model_in_use(home, Store(home.database)))
+    facts = _facts(Model.load(model) if model else model_in_use(*open_store(state, policy, store)))
     if json:
         output.json_line(facts)
     else:
         output.fields(_readable(facts))
+
+
+@app.command("list")
+def list_models(
+    state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
+) -> None:
+    """List the models, newest first."""
+    from datetime import datetime
+
+    from sitesieve.models import catalogue
+    from sitesieve.promotion import BASE
+
+    rows = []
+    for entry in catalogue(*open_store(state, policy, store)):
+        manifest = entry.manifest
+        added = datetime.fromtimestamp(entry.added_at).astimezone() if entry.added_at else None
+        # A retrained model carries its base's figures, which were not measured on it.
+        own = manifest is not None and BASE not in manifest.training
+        figures = (manifest.coverage, manifest.accuracy) if manifest and own else (None, None)
+        if json:
+            output.json_line(
+                {
+                    "id": entry.id,
+                    "in_use": entry.in_use,
+                    "shipped": added is None,
+                    "added": added and added.isoformat(timespec="seconds"),
+                    "note": entry.note,
+                    "readable": manifest is not None,
+                    "categories": manifest.categories if manifest else None,
+                    "coverage": figures[0],
+                    "accuracy": figures[1],
+                }
+            )
+        note = entry.note if manifest else f"unreadable by this release; {entry.note}"
+        mark, when = "*" * entry.in_use, added and f"{added:%Y-%m-%d %H:%M}"
+        rows.append([mark, entry.id, when, *map(_percent, figures), note])
+    if not json:
+        output.table(["in use", "id", "added", "coverage", "accuracy", "note"], rows)
+
+
+@app.command()
+def use(
+    choice: Annotated[
+        str,
+        typer.Argument(metavar="MODEL", help='A folder, an id from `model list`, or "shipped".'),
+    ],
+    note: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What `model list` says of a new model.")
+    ] = None,
+    state: State = None,
+    policy: PolicyFile = None,
+    store: StoreUrl = None,
+    json: Json = False,
+) -> None:
+    """Put a model in use, on every machine that shares the store."""
+    from sitesieve import promotion
+
+    _announce(promotion.use(*open_store(state, policy, store), choice, actor(), note).id, json)
+
+
+@app.command()
+def rollback(
+    state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
+) -> None:
+    """Return to the model that was in use before this one."""
+    from sitesieve import promotion
+
+    _announce(promotion.rollback(*open_store(state, policy, store), actor()).id, json)
+
+
+def _announce(model_id: str, json: bool) -> None:
+    if json:
+        output.json_line({"model": model_id})
+    else:
+        output.say(f"Model {model_id} is in use. Running proxies change to it by themselves.")
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
 
 
 def _facts(model: "Model") -> dict[str, Any]:

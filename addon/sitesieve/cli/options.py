@@ -3,9 +3,13 @@
 import getpass
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from sitesieve.home import Home
+    from sitesieve.store.database import Store
 
 State = Annotated[
     Path | None,
@@ -38,6 +42,14 @@ ModelDir = Annotated[
     typer.Option("--model", metavar="DIR", help="A model folder.", show_default="the one in use"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else.")]
+
+
+def open_store(state: Path | None, policy: Path | None, url: str | None) -> tuple["Home", "Store"]:
+    from sitesieve.home import Home
+    from sitesieve.store.database import Store
+
+    home = Home.at(state, policy, url)
+    return home, Store(home.database)
 
 
 def actor() -> str:

@@ -89,7 +89,8 @@ def replay(
     home = Home.at(state, policy, store)
     if not (logs := logs or accesslog.files(home.logs)):
         raise InputError(f"{home.logs} holds no access log yet; name a log to replay")
-    result = asyncio.run(replay(Engine(home, live=False), logs))
+    engine = Engine(home, live=False)
+    result = asyncio.run(replay(engine, logs))
     changes = [vars(change) | {"requests": n} for change, n in result.changes.most_common()]
     if json:
         for change in changes:
@@ -102,5 +103,7 @@ def replay(
     tell(f"{result.changes.total():,} of {result.requests:,} requests would change.")
     if result.unclassified:
         tell(f"Sites left out, as they have no verdict yet: {len(result.unclassified):,}.")
+    if engine.settings.policy.log.anonymise and engine.settings.policy.groups:
+        output.warn("An anonymised log has networks and no users, so groups may be mistaken.")
     if result.unreadable:
         output.warn(f"Lines skipped: {result.unreadable:,}, first at {result.first_unreadable}.")

@@ -10,7 +10,7 @@ from sitesieve_model import hosts
 
 def doubts(policy: Policy, available: Collection[str]) -> list[str]:
     """`available` holds the categories that the model or a list can give."""
-    found = list(_about_members(policy))
+    found = [*_about_members(policy), *_about_reach(policy)]
     said: set[str] = set()
     for name, group in reversed(Rulebook(policy).groups.items()):
         place = name if name == "default" else f"groups.{name}"
@@ -37,6 +37,21 @@ def _about_members(policy: Policy) -> Iterator[str]:
                 yield f"{place}: {block} is outside network.clients, so it is never admitted"
         earlier += group.clients
         users.update(group.users)
+
+
+def _about_reach(policy: Policy) -> Iterator[str]:
+    """Rules that let through more than they seem to."""
+    inherited, network = policy.default.block, policy.network
+    for name, group in policy.groups.items():
+        # A shorter or longer copy of the default's list is surely meant as it stands.
+        if inherited and group.block and not set(inherited) & set(group.block):
+            yield (
+                f"groups.{name}: its block list replaces the default's, so it allows "
+                f"{', '.join(inherited)}; repeat those that should stay blocked"
+            )
+    for block in network.clients:
+        if block.prefixlen == 0 and not network.htpasswd:
+            yield f"network.clients: {block} admits the whole internet with no login"
 
 
 def _about_rules(group: Default, available: Collection[str]) -> Iterator[str]:

@@ -32,7 +32,8 @@ def read_text(file: Path) -> str:
     except UnicodeDecodeError:
         raise PolicyError(f"{file}: not UTF-8 text; save it with the encoding UTF-8") from None
     except FileNotFoundError:
-        raise PolicyError(f"{file}: no such file") from None
+        hint = "; --policy names another, and `sitesieve policy init` writes one"
+        raise PolicyError(f"{file}: no such file{hint * (file.suffix == '.toml')}") from None
     except OSError as error:
         raise PolicyError(f"{file}: {error.strerror}") from None
 
@@ -78,6 +79,8 @@ def _syntax_hint(text: str, error: str) -> str:
         return f"; the line holds an invisible character, U+{ord(odd[0]):04X}"
     if "\\" in line:
         return "; put text that holds backslashes in 'single quotes'"
+    if re.search(r"= *(True|TRUE|False|FALSE|yes|no)\b", line):
+        return "; write true or false, in lower case"
     return "; text needs quotes, and items in a list need commas" if "Invalid v" in error else ""
 
 

@@ -16,12 +16,6 @@ type Decrypt = Literal["never", "block-pages", "all"]
 type YouTube = Literal["off", "moderate", "strict"]
 
 
-class UnknownKey(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
-        hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
-        super().__init__(f'unknown key "{key}"{hint}')
-
-
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -31,7 +25,9 @@ class Table(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
             if key not in known:
-                raise UnknownKey(key, known)
+                hint = _where_it_goes(key) or did_you_mean(key, known)
+                hint = hint or f"; the keys here are {', '.join(known)}"
+                raise ValueError(f'unknown key "{key}"{hint}')
         return data
 
 
@@ -132,3 +128,14 @@ class Policy(Table):
         if "default" in self.groups:
             raise ValueError('a group cannot be named "default"; use the [default] table')
         return self
+
+
+def _where_it_goes(key: str) -> str:
+    """A line added at the end of the file falls into whichever table comes last."""
+    places: dict[str, type[Table]] = {
+        "at the top of the file, above [default]": Policy,
+        "under [default] or a group": Default,
+        "under a group or [network]" if key == "clients" else "under [network]": Network,
+        "under [log]": Log,
+    }
+    return next((f"; it goes {p}" for p, table in places.items() if key in table.model_fields), "")

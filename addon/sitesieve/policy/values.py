@@ -4,6 +4,7 @@ import datetime
 import os
 import re
 import zoneinfo
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -17,6 +18,13 @@ from sitesieve_model.errors import did_you_mean
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAY_MINUTES = 24 * 60
+# The nearest spelling of these is no guide: for "porn" it is "sports".
+_SYNONYMS = {
+    "adult": ("porn", "pornography", "sex", "xxx"),
+    "circumvention": ("proxy", "proxies", "vpn"),
+    "games": ("gaming",),
+    "streaming": ("video", "music"),
+}
 
 type Endpoint = tuple[str, int | None]
 
@@ -35,10 +43,12 @@ def known_category(name: str, known: frozenset[str]) -> str:
     """The category that a person means by `name`, whatever its case."""
     if name in known:
         return name
+    word = name.strip().lower()
     for category in known:
-        if category.lower() == name.strip().lower():
+        if category.lower() == word:
             return category
-    hint = did_you_mean(name, known) or f"; choose from {', '.join(sorted(known))}"
+    meant = (c for c in sorted(known) if word in (*c.split("_"), *_SYNONYMS.get(c, ())))
+    hint = did_you_mean(next(meant, word), known) or f"; choose from {', '.join(sorted(known))}"
     raise ValueError(f'unknown category "{name}"{hint}')
 
 
@@ -97,10 +107,15 @@ def _source(text: str, info: ValidationInfo) -> str:
 
 
 def _proxy_url(text: str) -> str:
-    url = urlsplit(text.strip())
-    if url.scheme != "http" or not url.hostname or not url.port:
-        raise ValueError('expected a URL with a port, such as "http://proxy.example:3128"')
-    return url.geturl()
+    with suppress(ValueError):  # urllib's message may quote a part of the password
+        url = urlsplit(text.strip())
+        more = url.path.strip("/") or url.query or url.fragment
+        if url.scheme == "http" and url.hostname and url.port and not more:
+            return url.geturl()
+    raise ValueError(
+        'expected a URL with a port, such as "http://proxy.example:3128"; '
+        "in a password, write / as %2F, ? as %3F and # as %23"
+    )
 
 
 def parse_endpoint(text: str) -> Endpoint:
