@@ -8,7 +8,7 @@ import pytest
 
 from sitesieve_model.categories import ORDINARY, RESTRICTED
 from sitesieve_model.model import Model
-from sitesieve_model.page import Page
+from sitesieve_model.page import Page, read_page
 from sitesieve_model.terms import count_terms
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
@@ -18,6 +18,7 @@ from sitesieve_train.retraining.adapt import Adapter, folds
 from sitesieve_train.retraining.scorer import Prior
 from sitesieve_train.retraining.trial import REGRESSION_SET, Tally, flaw, try_out
 from support.dialect import misleading, sites_in_dialect
+from support.pages import FOOTBALL
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +58,18 @@ def test_a_model_that_has_only_learnt_to_say_less_is_refused():
 
 def test_labels_that_are_wrong_in_one_way_are_stopped_by_the_regression_set(shipped):
     on_reviews, on_regression = try_out(shipped, shipped, [], misleading(80)).checks
-    assert on_reviews.objection is None
+    assert on_reviews.new.merit > on_reviews.old.merit
     assert "regression set" in on_regression.objection
+
+
+def test_one_wrong_label_on_many_sites_is_refused(shipped):
+    words = [word for word in read_page(FOOTBALL).text.split() if len(word) > 4]
+    texts = (" ".join(random.Random(n).sample(words, 12)) for n in range(40))
+    reviews = [Example(Page(text=text), "crypto", f"s{n}.test") for n, text in enumerate(texts)]
+    objection = try_out(shipped, shipped, [], reviews).checks[0].objection
+    assert "sites labelled crypto do not read as crypto" in objection
+    assert trial._unlikely(shipped, [replace(e, category="sports") for e in reviews]) is None
+    assert trial._unlikely(shipped, reviews[:19]) is None
 
 
 def test_a_rehearsal_judges_as_the_real_model_of_the_other_reviews_would(shipped):
@@ -143,7 +154,13 @@ def test_what_a_label_is_worth(truth, label, merit):
 )
 def test_what_counts_as_a_regression(change, passes):
     old = Tally(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
-    assert (trial._regression(old, replace(old, **change)) is None) == passes
+    assert (trial._regression(old, replace(old, **change), earned=50) is None) == passes
+
+
+@pytest.mark.parametrize(("earned", "passes"), [(3, True), (2.5, False)])
+def test_a_loss_on_the_regression_set_must_be_earned_on_the_reviews(earned, passes):
+    old = Tally(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
+    assert (trial._regression(old, replace(old, right=87), earned) is None) == passes
 
 
 def test_the_regression_set_covers_every_category_and_is_not_seed_text(shipped):

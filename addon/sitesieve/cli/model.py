@@ -100,6 +100,8 @@ def rollback(
     from sitesieve import promotion
 
     _announce(promotion.rollback(*open_store(state, policy, store), actor()).id, json)
+    if not json:
+        output.say("The labels stay. Correct any wrong ones, or `retrain` will learn them again.")
 
 
 def _announce(model_id: str, json: bool) -> None:

@@ -1,5 +1,7 @@
 """Whether a model adapted to the reviews should replace the one in use."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,12 @@ WRONG_COSTS = 2
 FALSE_BLOCK_COSTS = 10
 # Any change to a model takes a few pages that were at the threshold across it.
 REGRESSION_SLACK = 0.04
+# What each point lost there must be made up with on the reviews, which are easier to gain on.
+SLACK_COSTS = 2
+# True labels of doubtful sites are mostly among the model's best three guesses. Labels given in
+# bulk, without a look, seldom are.
+LEAST_EXPECTED = 0.2
+LEAST_ALIKE = 20
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,9 @@ def try_out(
         held_out += part
         labels += _labels(adapter.without({review.site for review in part}), part, accuracy)
     old, new = Tally.of(held_out, _labels(current, held_out, accuracy)), Tally.of(held_out, labels)
-    checks = [Check("reviews", current.id, old, new, _on_reviews(old, new))]
+    objection = _unlikely(current, fresh) or _on_reviews(old, new)
+    checks = [Check("reviews", current.id, old, new, objection)]
+    earned = max(0, new.merit - old.merit) / SLACK_COSTS
 
     (files,) = (adapter.files(record or {}) for _ in progress([None], "Adapting", 1))
     model = Model(files)
@@ -121,8 +131,25 @@ def try_out(
         # Against the base too, or each retraining could take its slack from the one before.
         for rival in {current.id: current, base.id: base}.values():
             old = Tally.of(pages, _labels(rival, pages, accuracy))
-            checks.append(Check("regression", rival.id, old, new, _regression(old, new)))
+            # What the model in use has lost against the base was paid for by earlier reviews.
+            objection = _regression(old, new, earned if rival.id == current.id else math.inf)
+            checks.append(Check("regression", rival.id, old, new, objection))
     return Trial(model, files, checks)
+
+
+def _unlikely(model: Model, reviews: Sequence[Example]) -> str | None:
+    """Held-out reviews cannot show a mistake that they all share, so the model has a say too."""
+    expected: dict[str, list[bool]] = defaultdict(list)
+    for review in reviews:
+        if top := dict(model.judge(review.page).top):
+            expected[review.category].append(review.category in top)
+    for category, found in sorted(expected.items()):
+        if len(found) >= LEAST_ALIKE and sum(found) < LEAST_EXPECTED * len(found):
+            return (
+                f"{found.count(False)} of {len(found)} sites labelled {category} do not read as "
+                f"{category} (see `sitesieve review list --reviewed`)"
+            )
+    return None
 
 
 def _on_reviews(old: Tally, new: Tally) -> str | None:
@@ -134,12 +161,12 @@ def _on_reviews(old: Tally, new: Tally) -> str | None:
     return None
 
 
-def _regression(old: Tally, new: Tally) -> str | None:
+def _regression(old: Tally, new: Tally, earned: float) -> str | None:
     if new.false_blocks > old.false_blocks:
         return "it would block more ordinary pages of the regression set"
     if new.caught < old.caught:
         return "it would let through more restricted pages of the regression set"
-    if new.merit < old.merit - REGRESSION_SLACK * old.pages:
+    if old.merit - new.merit > min(REGRESSION_SLACK * old.pages, earned):
         return "it does worse on the regression set"
     return None
 
