@@ -6,6 +6,8 @@ from pathlib import Path
 from sitesieve.home import Home
 from sitesieve.models import manifest_of, model_named, shipped, to_archive
 from sitesieve.policy.load import load_policy
+from sitesieve.policy.rules import Rulebook
+from sitesieve.policy.schema import Policy
 from sitesieve.store import changes, models
 from sitesieve.store.database import Db, Store
 from sitesieve_model.errors import InputError, did_you_mean
@@ -17,26 +19,41 @@ BASE = "base"
 """The key in a retrained model's `training` that names the model it was adapted from."""
 
 
-def use(home: Home, store: Store, choice: str, actor: str, note: str | None = None) -> Model:
-    """Put in use "shipped", a stored model's id, or the model in a folder."""
+def use(
+    home: Home,
+    store: Store,
+    choice: str,
+    actor: str,
+    note: str | None = None,
+    *,
+    force: bool = False,
+) -> Model:
+    """Put in use "shipped", a stored model's id, or the model in a folder.
+
+    Without `force`, it must give each category that the policy now gets from the model in use.
+    """
     with store.read() as db:
         known = [models.SHIPPED, *(row.id for row in models.stored(db))]
     name = choice.strip().lower()
     name = models.SHIPPED if name == shipped()[0] else name
-    if name in known:
-        model = model_named(home, store, name)
-        _check_policy(home, model)
-        with store.write() as db:
-            _switch(db, changes.announce(db), actor, name)
-        return model
     folder = Path(choice).expanduser()
-    if not choice or not folder.exists():
+    if name not in known and not (choice and folder.exists()):
         raise InputError(
             f'"{choice}" is neither a folder nor a model in `sitesieve model list`'
             + did_you_mean(name, known)
         )
-    Model.load(folder)
-    return promote(home, store, read_files(folder), actor, note or f"from {folder.absolute()}")
+    model = model_named(home, store, name) if name in known else Model.load(folder)
+    policy = _policy_under(home, model)
+    if not force and (lost := _categories_lost(store, policy, model)):
+        raise InputError(
+            f"model {model.id} does not give {', '.join(lost)}, which the policy restricts, so "
+            "only lists and reviews would catch such sites; --force uses it all the same"
+        )
+    if name not in known:
+        return promote(home, store, read_files(folder), actor, note or f"from {folder.absolute()}")
+    with store.write() as db:
+        _switch(db, changes.announce(db), actor, name)
+    return model
 
 
 def promote(
@@ -49,7 +66,7 @@ def promote(
 ) -> Model:
     """Store a model and put it in use; if `replacing` is given, only in place of that one."""
     model, archive = Model(files), to_archive(files)
-    _check_policy(home, model)
+    _policy_under(home, model)
     name = models.SHIPPED if model.id == shipped()[0] else model.id
     with store.write() as db:
         batch = changes.announce(db)
@@ -68,7 +85,7 @@ def rollback(home: Home, store: Store, actor: str) -> Model:
     if not history:
         raise InputError("there is no earlier model to return to; see `sitesieve model list`")
     model = model_named(home, store, history[0])
-    _check_policy(home, model)
+    _policy_under(home, model)
     with store.write() as db:
         batch = changes.announce(db)
         _expect(models.earlier(db) == history)
@@ -94,13 +111,22 @@ def _expect(unchanged: bool) -> None:
         raise InputError("somebody else changed the model meanwhile; run the command again")
 
 
-def _check_policy(home: Home, model: Model) -> None:
-    """A proxy would not start with a model that lacks the policy's categories or accuracy."""
+def _categories_lost(store: Store, policy: Policy, new: Model) -> list[str]:
+    with store.read() as db:
+        name = models.in_use(db)
+        old = shipped()[1] if name == models.SHIPPED else manifest_of(db, name)
+    lacking = set(old.categories if old else ()).difference(new.categories)
+    return sorted(lacking & Rulebook(policy).restricted_categories())
+
+
+def _policy_under(home: Home, model: Model) -> Policy:
+    """A proxy would not start if the policy named an unknown category or too high an accuracy."""
     try:
-        accuracy = load_policy(home.policy, model.categories).accuracy
+        policy = load_policy(home.policy, model.categories)
         try:
-            model.accepts(model.categories[0], 1.0, accuracy)
+            model.accepts(model.categories[0], 1.0, policy.accuracy)
         except InputError as error:
             raise InputError(f"{home.policy}: accuracy: {error}") from None
     except InputError as error:
         raise InputError(f"model {model.id} cannot be used with this policy:\n{error}") from None
+    return policy

@@ -49,6 +49,13 @@ def new_model(tiny, tmp_path):
     return write
 
 
+@pytest.fixture
+def any_home(any_home):
+    """With a policy that asks nothing of a model."""
+    any_home.policy.write_text("[default]")
+    return any_home
+
+
 def afresh(home, store):
     """The id of the model that a new process would use."""
     models._load.cache_clear()
@@ -173,6 +180,15 @@ def test_a_model_that_would_stop_the_proxy_is_refused(
     assert afresh(any_home, any_store) == name
 
 
+def test_a_model_that_would_end_a_block_needs_force(any_home, any_store, new_model):
+    any_home.policy.write_text('[default]\nblock = ["adult", "malware_phishing"]')
+    folder, name = new_model()
+    with pytest.raises(InputError, match="does not give adult, which"):
+        promotion.use(any_home, any_store, folder, "ada")
+    assert promotion.use(any_home, any_store, folder, "ada", force=True).id == name
+    promotion.use(any_home, any_store, new_model()[0], "ada")  # this one loses nothing more
+
+
 def test_a_promotion_does_not_overwrite_one_that_overtook_it(any_home, any_store, new_model, tiny):
     folder, name = new_model()
     promotion.use(any_home, any_store, folder, "ada")
@@ -206,7 +222,7 @@ def test_the_commands(tmp_path, new_model):
         return subprocess.run([*command, "--state", tmp_path / "s"], capture_output=True, text=True)
 
     folder, name = new_model()
-    assert name in run("use", folder).stdout
+    assert name in run("use", folder, "--force").stdout
     listed = [json.loads(line) for line in run("list", "--json").stdout.splitlines()]
     assert [(row["in_use"], row["shipped"]) for row in listed] == [(True, False), (False, True)]
     assert json.loads(run("rollback", "--json").stdout) == {"model": listed[1]["id"]}

@@ -69,7 +69,9 @@ def write_model(sample):
 def fill(home):
     """The history that test_formats.py expects of every store."""
     with closing(Store(home.database)) as store:
-        model = promotion.use(home, store, str(HERE / f"model-{FORMAT}/model"), "ada", "our own")
+        model = promotion.use(
+            home, store, str(HERE / f"model-{FORMAT}/model"), "ada", "our own", force=True
+        )
         with store.write() as db:
             for name, (title, text) in PAGES.items():
                 read = read_page(page(title, text))

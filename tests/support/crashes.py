@@ -39,5 +39,5 @@ def _promote(fatal, home, choice):
     sa.event.listen(store.engine, "before_cursor_execute", step)
     sa.event.listen(store.engine, "commit", step)
     sys.addaudithook(on_open)
-    promotion.use(home, store, choice, "tester")
+    promotion.use(home, store, choice, "tester", force=True)
     model_in_use(home, store)

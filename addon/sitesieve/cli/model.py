@@ -81,6 +81,9 @@ def use(
     note: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What `model list` says of a new model.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it lacks categories that the policy restricts.")
+    ] = False,
     state: State = None,
     policy: PolicyFile = None,
     store: StoreUrl = None,
@@ -89,7 +92,8 @@ def use(
     """Put a model in use, on every machine that shares the store."""
     from sitesieve import promotion
 
-    _announce(promotion.use(*open_store(state, policy, store), choice, actor(), note).id, json)
+    home, opened = open_store(state, policy, store)
+    _announce(promotion.use(home, opened, choice, actor(), note, force=force).id, json)
 
 
 @app.command()
