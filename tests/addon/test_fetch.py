@@ -182,6 +182,15 @@ def test_faulty_http_is_read_as_far_as_it_goes(model, web, case, secure):
     assert (verdict.category, verdict.failures) == ("gambling", case in CUT)
 
 
+@pytest.mark.parametrize("filler", [b"\n", b"a", b"HTTP/1.1 103 Early Hints\r\n\r\n"])
+def test_a_head_is_not_waited_for_without_end(model, web, filler):
+    site = web.site(
+        verbatim({"/": filler * (300_000 // len(filler)) + sized(CASINO)}), "a.long.test"
+    )
+    verdict, why = inspect(model, web, site)
+    assert (verdict.state, why.reason) == ("unreachable", f"{site} gave no valid answer")
+
+
 @pytest.mark.parametrize(
     ("field", "target"),
     [

@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Any
 
-from aiohttp import ClientPayloadError
+from aiohttp import ClientError, ClientPayloadError
 from aiohttp.client_proto import ResponseHandler
 
 from sitesieve_model.page import MAX_BYTES
@@ -25,27 +25,33 @@ class LenientHandler(ResponseHandler):
     The parser would otherwise drop a whole answer over a stray byte that came with it.
     """
 
-    _head: bytearray | None = None
+    _unread: bytearray | None = None
+    """All that has come since the request, until the end of its answer's head."""
+    _start = 0
+    """Where that head starts: after any interim replies and stray lines."""
 
     def set_response_params(self, **params: Any) -> None:
         """aiohttp calls this before each request."""
         super().set_response_params(**params)
-        self._head = bytearray()
+        self._unread, self._start = bytearray(), 0
 
     def data_received(self, data: bytes) -> None:
-        if data and self._head is not None:
-            searched = max(0, len(self._head) - 2)
-            self._head += data
-            while end := _BLANK_LINE.search(self._head, searched):
-                head, searched = bytes(self._head[: end.end()]), 0
-                del self._head[: end.end()]
-                if (status := _STATUS.search(head)) and not status[2].startswith(b"1"):
-                    super().data_received(_mended(status, head[status.end() :]))
-                    break
-            if not end and len(self._head) <= MAX_HEAD_BYTES:
-                return
-            data, self._head = bytes(self._head), None
-        super().data_received(data)
+        if (unread := self._unread) is None:
+            return super().data_received(data)
+        searched = max(self._start, len(unread) - 2)
+        unread += data
+        while end := _BLANK_LINE.search(unread, searched, MAX_HEAD_BYTES):
+            head = bytes(unread[self._start : end.end()])
+            searched = self._start = end.end()
+            if (status := _STATUS.search(head)) and not status[2].startswith(b"1"):
+                self._unread = None
+                super().data_received(_mended(status, head[status.end() :]))
+                return super().data_received(bytes(unread[self._start :]))
+        if len(unread) > MAX_HEAD_BYTES:
+            self.set_exception(ClientError("the head has no end"))
+            if self.transport:
+                self.transport.abort()
+        return None
 
     def connection_lost(self, exc: BaseException | None) -> None:
         body = self._payload
