@@ -182,6 +182,29 @@ def test_answers_that_mitmproxy_alone_would_spoil(proxy, raw_origin, sent, endin
         assert read_until(sock, ending).endswith(ending)
 
 
+def test_an_answer_that_comes_before_the_upload_has_ended_is_whole(proxy, raw_origin):
+    head = b"PUT http://raw.test/ HTTP/1.1\r\nHost: raw.test\r\nContent-Length: 8\r\n\r\n"
+    refusal = b"HTTP/1.1 413 Too Large\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nno\r\n0\r\n\r\n"
+    (sock := proxy.socket()).sendall(head + b"half")
+    with raw_origin.accept()[0] as origin:
+        for _ in range(2):  # the connection serves on, and the answer does not end twice
+            read_until(origin, b"half")
+            origin.sendall(refusal)
+            assert read_until(sock, b"no\r\n0\r\n\r\n") == refusal
+            sock.sendall(b"rest")
+            read_until(origin, b"rest")
+            sock.sendall(head + b"half")
+
+
+def test_an_early_answer_ends_its_http2_stream(proxy, web):
+    proxy.policy('[default]\ndecrypt = "all"')
+    site = web.site(RECIPES)
+    client = http2.Client(proxy.tls(site, alpn=["h2"]), site)
+    client.ask("/", "PUT")
+    assert client.finish(1) == len(RECIPES)
+    assert client.get("/", 1) == len(RECIPES)
+
+
 def test_neither_an_upload_that_waits_nor_a_head_with_no_end_piles_up(proxy, web):
     async def slow(request):
         await asyncio.sleep(3)

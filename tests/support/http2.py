@@ -75,9 +75,12 @@ class Client:
         self.sock, self.host, self.h2 = sock, host, h2.connection.H2Connection()
         self.h2.initiate_connection()
 
-    def ask(self, path):
-        headers = {":method": "GET", ":scheme": "https", ":authority": self.host, ":path": path}
-        self.h2.send_headers(self.h2.get_next_available_stream_id(), list(headers.items()), True)
+    def ask(self, path, method="GET"):
+        """Only a GET is ended: any other request's body is left to come."""
+        headers = {":method": method, ":scheme": "https", ":authority": self.host, ":path": path}
+        self.h2.send_headers(
+            self.h2.get_next_available_stream_id(), list(headers.items()), method == "GET"
+        )
         self.sock.sendall(self.h2.data_to_send())
 
     def get(self, path, times=1):

@@ -9,7 +9,12 @@ from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy import commands, events, layer, layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import http
-from mitmproxy.proxy.layers.http._events import RequestData, RequestHeaders, ResponseData
+from mitmproxy.proxy.layers.http._events import (
+    RequestData,
+    RequestHeaders,
+    ResponseData,
+    ResponseEndOfMessage,
+)
 from mitmproxy.proxy.layers.http._http1 import Http1Connection
 from mitmproxy.proxy.layers.http._http2 import Http2Connection
 from mitmproxy.proxy.mode_specs import UpstreamMode
@@ -39,6 +44,7 @@ def next_layer(context: Context, sent: bytes, hooks: Hooks | None) -> layer.Laye
 
 class _Stream(http.HttpStream):
     hooks: Hooks | None
+    _answered_early = False
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         steps: layer.CommandGenerator[None] = super()._handle_event(event)
@@ -54,6 +60,21 @@ class _Stream(http.HttpStream):
         # Only a refused request's body is not streamed. mitmproxy would keep all of it.
         if not isinstance(event, RequestData) or len(self.request_body_buf) < MAX_FORM_BYTES:
             yield from super().state_consume_request_body(event)
+
+    def send_response(self, already_streamed: bool = False) -> layer.CommandGenerator[None]:
+        yield from super().send_response(already_streamed)
+        # mitmproxy ends an answer only after its request, which a refused client never finishes.
+        uploading = self.client_state == self.state_stream_request_body
+        if uploading and self.flow.response and self.flow.response.status_code != 101:
+            self._answered_early = True
+            yield http.SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
+
+    def flow_done(self) -> layer.CommandGenerator[None]:
+        if self._answered_early:
+            self.flow.live = False
+            yield http.DropStream(self.stream_id)
+        else:
+            yield from super().flow_done()
 
 
 class Http(http.HttpLayer):
