@@ -1,20 +1,6 @@
 import pytest
 
-from sitesieve.home import Home
-from sitesieve.store.database import Store
 from support.reviewing import Console
-
-
-@pytest.fixture
-def home(tmp_path):
-    return Home.at(tmp_path / "state")
-
-
-@pytest.fixture
-def store(home):
-    store = Store(home.database)
-    yield store
-    store.close()
 
 
 @pytest.fixture

@@ -17,6 +17,18 @@ def postgres():
     server.remove()
 
 
+@pytest.fixture
+def home(tmp_path):
+    return Home.at(tmp_path / "state")
+
+
+@pytest.fixture
+def store(home):
+    store = Store(home.database)
+    yield store
+    store.close()
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def any_home(request, tmp_path):
     """A state folder whose store is each kind of database in turn."""
