@@ -37,10 +37,11 @@ def test_a_table_however_it_was_saved(tmp_path, content):
 
 
 def test_unusable_rows_are_named(tmp_path):
-    pairs, warnings = read(tmp_path, f"{CLEAN}a.test/blog,food\nb.test\n".encode())
+    pairs, warnings = read(tmp_path, f"{CLEAN}a.test/blog,food\nb.test\nc.test,\x1b[1ma".encode())
     assert pairs == PAIRS
     assert "line 4: left out, since 'a.test/blog' is not a host" in warnings[0]
-    assert "line 5: left out, since 'b.test' has no category" in warnings[1]
+    assert "line 5: left out, since 'b.test' has no usable category" in warnings[1]
+    assert "line 6: left out" in warnings[2]
 
 
 @pytest.mark.parametrize(

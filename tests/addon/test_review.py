@@ -99,8 +99,10 @@ def test_search(any_store):
     visited(any_store, "poker.test", top=("gambling",), title="Texas Cards, 100% fun")
     visited(any_store, "xn--bcher-kva.example", title="Kinderbücher")
     visited(any_store, "a_b.test", title="Cards")
+    visited(any_store, "ru.test", title="Казино ОНЛАЙН")
     for words, found in {
         "POKER": ["poker.test"],
+        "казино онлайн": ["ru.test"],
         "cards texas": ["poker.test"],
         "Gambling": ["poker.test"],
         "https://www.poker.test/lobby": ["poker.test"],

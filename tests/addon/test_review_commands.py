@@ -6,25 +6,11 @@ import sys
 import pytest
 
 from sitesieve.cli.app import main
-from sitesieve.home import Home
-from sitesieve.store.database import Store
 from sitesieve_train.corpus import read_corpus
 from support.proxy import json_lines
 from support.reviewing import dispute, labels, visited
 
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\rforged"
-
-
-@pytest.fixture
-def home(tmp_path):
-    return Home.at(tmp_path / "state")
-
-
-@pytest.fixture
-def store(home):
-    store = Store(home.database)
-    yield store
-    store.close()
 
 
 @pytest.fixture
@@ -128,7 +114,7 @@ def test_text_from_sites_and_users_cannot_steer_the_terminal(review, store):
 @pytest.mark.parametrize("name", ["labels.jsonl", "Labels.CSV"])
 def test_the_export_is_a_corpus(review, store, tmp_path, name):
     visited(store, "a.test", title='Café; "北京", ok')
-    visited(store, "walled.test", "no_content", title="Checking your browser")
+    visited(store, "walled.test", "labelled", title="Just a moment...")
     visited(store, "dismissed.test")
     review("label", "a.test", "walled.test", "unseen.test", "food")
     review("dismiss", "dismissed.test")
@@ -137,6 +123,18 @@ def test_the_export_is_a_corpus(review, store, tmp_path, name):
     assert [(e.host, e.category, e.page.title, e.page.text) for e in read] == [
         ("a.test", "food", 'Café; "北京", ok', "The words of a.test")
     ]
+
+
+@pytest.mark.parametrize("name", ["labels.jsonl", "labels.csv"])
+def test_an_export_replaces_only_an_export(review, tmp_path, name):
+    (file := tmp_path / name).write_text(mine := '{"category": "food", "text": "soup"}\n')
+    assert "not an earlier export" in review("export", file, status=2).err
+    assert file.read_text() == mine
+    file.unlink()
+    for site in ("a.test", "b.test"):
+        review("label", site, "news")
+        review("export", file)
+    assert "b.test" in file.read_text()
 
 
 @pytest.mark.parametrize("title", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "＝1"])

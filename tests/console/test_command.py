@@ -19,6 +19,19 @@ def test_setting_and_resetting_the_password(home):
     assert not login.matches(login.stored_hash(home), "café au lait")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_a_piped_password_that_nobody_could_type_is_refused(home, encoding):
+    piped = {"input": "café au lait", "encoding": encoding, "errors": "replace", "check": False}
+    assert sitesieve("console", "--set-password", "--state", home.state, **piped).returncode == 2
+    assert not login.stored_hash(home)
+
+
+def test_a_password_file_that_cannot_be_read_is_named(stranger, home):
+    (file := home.state / "console-password").unlink()
+    file.mkdir()
+    assert "password file" in stranger.get("/login").text
+
+
 def test_a_start_that_fails_does_not_use_up_the_first_password(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         listen = f"127.0.0.1:{taken.getsockname()[1]}"

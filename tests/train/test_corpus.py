@@ -125,8 +125,12 @@ def test_a_folder_of_html(tmp_path):
 
 def test_a_folder_with_a_table_that_names_its_pages(tmp_path):
     (tmp_path / "1.html").write_text("<p>Chess</p>")
-    (tmp_path / "labels.tsv").write_text("file\tcategory\n1.html\tgames\n")
+    (tmp_path / "Labels.TSV").write_text("file\tcategory\n1.html\tgames\n")
     assert read_corpus([tmp_path]) == [EXPECTED[1]]
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "1.html").rename(tmp_path / "pages" / "1.html")
+    read_corpus([tmp_path], note=(notes := []).append)
+    assert notes[0].startswith("not read") and notes[0].endswith("Labels.TSV")
 
 
 def test_repeats_conflicts_and_rare_categories_are_noted():

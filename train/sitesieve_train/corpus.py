@@ -53,7 +53,7 @@ def read_corpus(
     progress: Progress = silent,
 ) -> list[Example]:
     """The examples in files and folders. Bad rows are all found before any is reported."""
-    files = [entry for path in paths for entry in _files(path)]
+    files = [entry for path in paths for entry in _files(path, note)]
     examples: list[Example] = []
     bad, wordless, hostless = [], [], []
     for file, category in progress(files, "Reading", len(files)):
@@ -113,7 +113,7 @@ def _some(items: Sequence[str]) -> str:
     return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
 
 
-def _files(path: Path) -> list[tuple[Path, str | None]]:
+def _files(path: Path, note: Note) -> list[tuple[Path, str | None]]:
     """The files that a path stands for, each HTML file with its category."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -127,7 +127,11 @@ def _files(path: Path) -> list[tuple[Path, str | None]]:
         litter |= any(part.endswith("_files") for part in parts[1:])
         if file.suffix.lower() in _HTML and file.is_file() and not litter:
             pages.append((file, parts[0]))
-    tables = sorted(f for f in path.glob("[!.]*") if f.name.removesuffix(".gz").endswith(_TABLES))
+    beside = sorted(path.glob("[!.]*"))
+    tables = [f for f in beside if f.name.lower().removesuffix(".gz").endswith(_TABLES)]
+    if pages and tables:
+        unread = _some([str(table) for table in tables])
+        note(f"not read unless named, as the subfolders of {path} hold the pages: {unread}")
     if not pages and not tables:
         raise InputError(f"{path}: no corpus here; put HTML files in a subfolder for each category")
     return pages or [(file, None) for file in tables]

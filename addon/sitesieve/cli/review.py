@@ -220,13 +220,15 @@ def export(
     import sys
 
     from sitesieve.home import write_whole
-    from sitesieve.review.export import as_csv, as_json_lines, corpus
+    from sitesieve.review.export import as_csv, as_json_lines, corpus, may_replace
     from sitesieve_model.errors import InputError
 
     if csv and (json or (file and file.suffix.lower() != ".csv")):
         raise InputError("--csv goes with neither --json nor a file of another kind")
     if file and file.suffix.lower() not in (".csv", ".jsonl"):
         raise InputError(f"{file}: the name must end in .jsonl or .csv")
+    if file and not may_replace(file):
+        raise InputError(f"{file}: this is not an earlier export; remove it, or name another file")
     with _open(state, policy, store)[1].read() as db:
         rows = list(corpus(db))
     is_csv = file.suffix.lower() == ".csv" if file else csv

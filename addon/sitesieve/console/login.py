@@ -17,7 +17,6 @@ def first_password(home: Home) -> str | None:
     """Make a password if there is none. This is the only time that it can be shown."""
     if stored_hash(home):
         return None
-
     with locked(_file(home).with_suffix(".lock")):
         return None if stored_hash(home) else reset_password(home)
 
@@ -34,6 +33,8 @@ def set_password(home: Home, password: str) -> None:
 
     if not SHORTEST <= len(password := _as_meant(password)) <= LONGEST:
         raise InputError(f"a password has {SHORTEST} to {LONGEST} characters; nothing was changed")
+    if "\ufffd" in password or not password.isprintable():  # nobody could type it at the login
+        raise InputError("a password must be printable text in UTF-8; nothing was changed")
     write_whole(_file(home), generate_password_hash(password, "scrypt") + "\n")
 
 
@@ -43,6 +44,8 @@ def stored_hash(home: Home) -> str:
         return _file(home).read_text("utf-8-sig", errors="replace").strip()
     except FileNotFoundError:
         return ""
+    except OSError as error:
+        raise InputError(f"cannot read the console's password file: {error.strerror}") from None
 
 
 def matches(hashed: str, password: str) -> bool:

@@ -17,6 +17,7 @@ _CATEGORY = re.compile(r"category|label|class")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20
 _SHOWN = 5
+_MAX_CATEGORY = 60  # as in a corpus
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,10 @@ def _rows(path: Path, part: files.Part, warn: Callable[[str], None]) -> Iterator
         if "\n" in (name + label).strip():
             raise files.Unusable(f"line {line} opens a quote that it does not close")
         host, category = _host(name), "_".join(fold(label).split()).strip(".\0")
-        if host and category:
+        if host and 0 < len(category) <= _MAX_CATEGORY and category.isprintable():
             yield category, host
         elif (unusable := unusable + 1) <= _SHOWN:
-            fault = "has no category" if host else "is not a host name or a front page's URL"
+            fault = "has no usable category" if host else "is not a host name or a front page's URL"
             warn(f"{path}, line {line}: left out, since {name[:80]!r} {fault}")
     if unusable > _SHOWN:
         warn(f"{path}: {unusable - _SHOWN:,} more rows were left out")

@@ -5,35 +5,40 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from itertools import batched
-
-import sqlalchemy as sa
+from pathlib import Path
 
 from sitesieve.accesslog import timestamp
 from sitesieve.store import reviews, verdicts
 from sitesieve.store import tables as t
 from sitesieve.store.database import Db
-from sitesieve.verdict import State
+from sitesieve_model.notices import AGE_GATE, notice_in
 from sitesieve_model.page import Page
 
 _PAGE = ("title", "keywords", "description", "text")
-_WITH_PAGE = (State.LABELLED, State.UNCERTAIN)
 COLUMNS = ("host", "category", *_PAGE, "source", "reviewer", "time")
 
 
 def corpus(db: Db) -> Iterator[dict[str, str]]:
     """A row for each label. The text is empty where no front page was read."""
     for some in batched(reviews.find(db, t.reviews.c.category.is_not(None)), 200):
-        names = [review.name for review in some]
-        whys = verdicts.evidence_for(db, names)
-        # A bot wall or an error page says nothing of the category of the site behind it.
-        states = sa.select(*t.verdicts.c["name", "state"]).where(t.verdicts.c.name.in_(names))
-        read = {name for name, state in db.execute(states) if state in _WITH_PAGE}
-        pages = {name: why.page for name, why in whys.items() if name in read}
+        whys = verdicts.evidence_for(db, [review.name for review in some])
         for review in some:
-            page = pages.get(review.name) or Page()
+            page = (whys[review.name].page if review.name in whys else None) or Page()
+            # A site that its name labelled keeps its bot wall, which says nothing of its category.
+            if notice_in(page) not in (None, AGE_GATE):
+                page = Page()
             cells = [review.name, str(review.category), *(getattr(page, key) for key in _PAGE)]
             cells += ["review", review.reviewer, timestamp(review.at)]
             yield dict(zip(COLUMNS, cells, strict=True))
+
+
+def may_replace(file: Path) -> bool:
+    """Whether a file is missing, empty or an earlier export. A crawl's corpus is none of these."""
+    if not file.is_file():
+        return True
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        first = text.readline().strip()
+    return first in ("", ",".join(COLUMNS)) or '"source": "review", "reviewer"' in first
 
 
 def as_json_lines(rows: Iterable[dict[str, str]]) -> Iterator[str]:

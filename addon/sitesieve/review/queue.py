@@ -145,7 +145,12 @@ def _matching(
 ) -> list[sa.ColumnElement[bool]]:
     return [
         name.contains(word.lower(), autoescape=True)
-        | verdicts.c.title.icontains(word, autoescape=True)
+        | sa.or_(*(verdicts.c.title.icontains(form, autoescape=True) for form in _cases(word)))
         | (category == word.lower())
         for word in selection.words
     ]
+
+
+def _cases(word: str) -> set[str]:
+    """SQLite ignores case in ASCII only."""
+    return {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
