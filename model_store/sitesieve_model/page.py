@@ -14,19 +14,24 @@ PROMPT_REFRESH_SECONDS = 10
 
 # Characters that reach the parser. Each run of dropped tags leaves one.
 _MAX_PARSED = 32_000
+# Words of a field that are kept: more than are scored, even where they are short.
+_MAX_WORDS = 1_500
 # Characters of text: more than any plea to turn JavaScript on, and the most that a shell shows.
 _REAL_TEXT = 300
 _SHELL_TEXT = 100
 
+_TAG_END = r"""[^>=]*+ (?: > |
+    (?: = (?: "[^"]*+"? | \s*+ (?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) ) [^>=]*+ )*+ >? )"""
 # HTML tree building takes quadratic time on deep nesting, unclosed formatting tags and long
 # attribute lists. So the parser sees only the text and the few tags that are read. Each branch
 # ends at the end of the input if not before: none can fail late, which keeps the scan linear.
-_TAG = r""" < (?:
-      (?=[ifmnst])
-      (?: (script|style|noscript|template|iframe) (?=[\s/>]) [^<]*+ (?: <(?!/\1) [^<]*+ )*+
-        | svg (?=[\s/>]) [^<]*+ (?: <(?!/svg|/?(?:div|p|a|body)[\s>]) [^<]*+ )*+ )
-    | (?: / (?!title|frameset) | (?!(?:title|meta|frame|frameset)[\s/>]) ) [a-z]
-      [^>=]*+ (?: = \s*+ (?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) [^>=]*+ )*+ >?
+# End tags, and tags whose first letter shows that they are nothing special, are most of a page.
+_TAG = rf""" < (?:
+      / (?!title|frameset) [a-z] {_TAG_END}
+    | (?-i:[a-eghj-lo-ru-z]) {_TAG_END}
+    | (script|style|noscript|template|iframe) (?=[\s/>]) [^<]*+ (?: <(?!/\1) [^<]*+ )*+
+    | svg (?=[\s/>]) [^<]*+ (?: <(?!/svg|/?(?:div|p|a|body)[\s>]) [^<]*+ )*+
+    | (?!(?:title|meta|frame|frameset)[\s/>]) [a-z] {_TAG_END}
     | ! (?=--) [^>]*+ (?: (?<!--)(?<!--!) > [^>]*+ )*+ >?
     | (?: ! | \?(?!xml) | /(?![a-z]) ) [^>]*+ >?
 ) \s*+"""
@@ -108,7 +113,7 @@ def _readable_html(body: bytes, content_type: str | None) -> str:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(text.split(maxsplit=_MAX_WORDS)[:_MAX_WORDS])
 
 
 def _refresh_target(content: str) -> str | None:
