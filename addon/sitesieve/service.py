@@ -24,6 +24,8 @@ from sitesieve.supervisor import supervise
 from sitesieve_model.errors import InputError
 from sitesieve_model.page import read_page
 
+_WORKERS_PER_CLASSIFIER = 2
+
 log = logging.getLogger(__name__)
 
 
@@ -45,16 +47,13 @@ def serve(
     own_ports = [sock.getsockname()[1] for sock in (sockets[0], for_console, for_metrics) if sock]
 
     board, folder = Board(workers), tempfile.TemporaryDirectory(prefix="sitesieve-")
-    for_names = socket.create_server(
-        classifier_at := f"{folder.name}/classifier",
-        family=socket.AF_UNIX,
-        backlog=socket.SOMAXCONN,
-    )
+    paths = [f"{folder.name}/classifier-{n // _WORKERS_PER_CLASSIFIER}" for n in range(workers)]
     jobs: dict[str, Callable[[], None]] = {
-        f"worker {n + 1}": partial(worker.work, home, sock, own_ports, classifier_at, board, n)
+        f"worker {n + 1}": partial(worker.work, home, sock, own_ports, paths[n], board, n)
         for n, sock in enumerate(sockets)
     }
-    for n in range((workers + 1) // 2):
+    for n, path in enumerate(paths[::_WORKERS_PER_CLASSIFIER]):
+        for_names = socket.create_server(path, family=socket.AF_UNIX)
         jobs[f"classifier {n + 1}"] = partial(_classifier, home, for_names, chores=n == 0)
     lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
     lines.append(f"  policy   {home.policy}")
@@ -91,7 +90,8 @@ def _check(home: Home) -> None:
 
 
 def _classifier(home: Home, sock: socket.socket, chores: bool) -> None:
-    uvloop.run(classifier.serve(Engine.resume(home), sock, chores=chores))
+    engine = Engine.resume(home, classifier.KEPT_VERDICTS)
+    uvloop.run(classifier.serve(engine, sock, chores=chores))
 
 
 def _console(home: Home, sock: socket.socket, names: Sequence[str]) -> None:

@@ -7,13 +7,12 @@ from cachetools import LRUCache
 from sitesieve.verdict import Verdict
 from sitesieve_model.hosts import site_of
 
-_MOST_VERDICTS = 100_000
 _NONE: Mapping[str, Verdict] = {}
 
 
 class VerdictCache:
-    def __init__(self, on_change: Callable[[str], None]) -> None:
-        self._sites: LRUCache[str, dict[str, Verdict]] = LRUCache(_MOST_VERDICTS, getsizeof=len)
+    def __init__(self, size: int, on_change: Callable[[str], None]) -> None:
+        self._sites: LRUCache[str, dict[str, Verdict]] = LRUCache(size, getsizeof=len)
         self._on_change = on_change
 
     def of_site(self, site: str) -> Mapping[str, Verdict]:

@@ -1,17 +1,19 @@
 """Learning verdicts in a process of its own, so that no traffic waits behind a page.
 
-A handshake, a parse and two writes come to several milliseconds for each new site. A worker
-connects, is greeted, sends a name, and reads lines of JSON up to the one that says how it ended.
+A handshake, a parse and two writes come to several milliseconds for each new site. A worker keeps
+one connection open. It sends a name to a line, and reads a `Report` to a line, in any order. Empty
+lines show that the classifier is alive.
 """
 
 import asyncio
-import dataclasses
-import json
 import logging
 import signal
 import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Literal
+
+import msgspec
 
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.learner import Busy
@@ -19,12 +21,23 @@ from sitesieve.engine.upkeep import Upkeep
 from sitesieve.verdict import State, Verdict
 from sitesieve_model.hosts import site_of
 
+# It needs only the verdicts in hand: it reads the store before every fetch.
+KEPT_VERDICTS = 2_000
 _LONGEST_LINE = 1 << 20
-_START_SECONDS = 30
-_GREETING_SECONDS = 1
-_FIELDS = [field.name for field in dataclasses.fields(Verdict)]
+_PULSE_SECONDS = 0.25
+_SILENCE_SECONDS = 1.5
+
+type Stage = Literal["meanwhile", "done", "busy", "failed"]
 
 log = logging.getLogger(__name__)
+
+
+class Report(msgspec.Struct):
+    name: str
+    stage: Stage
+    verdicts: list[Verdict]
+    """All of the site's."""
+    fetched: State | None
 
 
 async def serve(engine: Engine, sock: socket.socket, *, chores: bool) -> None:
@@ -32,67 +45,90 @@ async def serve(engine: Engine, sock: socket.socket, *, chores: bool) -> None:
     stop, upkeep = asyncio.Event(), Upkeep(engine, chores=chores, quiet=True)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
 
-    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError):  # the worker may have given up on us
-            writer.write(b"\n")
-            if name := (await reader.readline()).decode().strip():
-                await upkeep.reloader.caught_up()  # the worker may have seen a new policy first
-                await _learn(engine, name, writer)
+    async def learn(name: str, writer: asyncio.StreamWriter) -> None:
+        def tell(stage: Stage = "meanwhile", fetched: State | None = None) -> None:
+            held = list(engine.cache.of_site(site_of(name)).values())
+            if not writer.is_closing():
+                writer.write(msgspec.json.encode(Report(name, stage, held, fetched)) + b"\n")
 
-    server = await asyncio.start_server(answer, sock=sock, backlog=socket.SOMAXCONN)
+        try:
+            await upkeep.reloader.caught_up()  # the worker may have seen a new policy first
+            tell("done", await engine.learner.learn(name, tell))
+        except Busy:
+            tell("busy")
+        except Exception:
+            log.exception("classifying %s failed", name)
+            tell("failed")
+
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(_pulse(writer))
+            with closing(writer), suppress(OSError, EOFError):
+                while True:
+                    tasks.create_task(learn((await reader.readuntil())[:-1].decode(), writer))
+
+    server = await asyncio.start_server(answer, sock=sock)
     await stop.wait()
     server.close()
     upkeep.stop()
 
 
-async def _learn(engine: Engine, name: str, writer: asyncio.StreamWriter) -> None:
-    def tell(**ending: object) -> None:
-        held = engine.cache.of_site(site_of(name)).values()
-        rows = [{key: getattr(verdict, key) for key in _FIELDS} for verdict in held]
-        if not writer.is_closing():
-            writer.write(json.dumps({"verdicts": rows} | ending).encode() + b"\n")
-
-    try:
-        tell(fetched=await engine.learner.learn(name, tell))
-    except Busy:
-        tell(busy=True)
-    except Exception:
-        log.exception("classifying %s failed", name)
-        tell(failed=True)
+async def _pulse(writer: asyncio.StreamWriter) -> None:
+    while not writer.is_closing():
+        writer.write(b"\n")
+        await asyncio.sleep(_PULSE_SECONDS)
 
 
-async def ready(path: str) -> None:
-    """Wait for a classifier to start."""
-    with suppress(OSError):
-        async with _greeted(path, _START_SECONDS):
-            pass
+class Line:
+    """A worker's connection to its classifier."""
 
+    def __init__(self, engine: Engine, path: str) -> None:
+        self.opened = asyncio.Event()
+        self._engine, self._path = engine, path
+        self._writer: asyncio.StreamWriter | None = None
+        self._asked: dict[str, asyncio.Queue[Report | None]] = {}
+        self._task = asyncio.create_task(self._keep_open())
 
-async def ask(engine: Engine, path: str, name: str, meanwhile: Callable[[], None]) -> State | None:
-    """As `Learner.learn`. If the classifier is lost or stuck, the work is done here instead."""
-    with suppress(OSError):
-        async with _greeted(path, _GREETING_SECONDS) as (reader, writer):
-            writer.write(f"{name}\n".encode())
-            while (line := await reader.readline()).endswith(b"\n"):
-                told = json.loads(line)
-                held = [Verdict(**row | {"state": State(row["state"])}) for row in told["verdicts"]]
-                engine.cache.merge(site_of(name), held)
-                if "busy" in told:
-                    raise Busy
-                if "failed" in told:
-                    raise RuntimeError("the classifier met a fault")
-                if "fetched" in told:
-                    return State(told["fetched"]) if told["fetched"] else None
-                meanwhile()
-    return await engine.learner.learn(name, meanwhile)
+    async def learn(self, name: str, meanwhile: Callable[[], None]) -> State | None:
+        """As `Learner.learn`. While the classifier is lost or stuck, the work is done here."""
+        if self._writer and not self._writer.is_closing():
+            reports = self._asked[name] = asyncio.Queue()
+            try:
+                self._writer.write(f"{name}\n".encode())
+                while report := await reports.get():
+                    self._engine.cache.merge(site_of(name), report.verdicts)
+                    match report.stage:
+                        case "meanwhile":
+                            meanwhile()
+                        case "done":
+                            return report.fetched
+                        case "busy":
+                            raise Busy
+                        case "failed":
+                            raise RuntimeError("the classifier met a fault")
+            finally:
+                del self._asked[name]
+        return await self._engine.learner.learn(name, meanwhile)
 
+    async def _keep_open(self) -> None:
+        while True:
+            with suppress(OSError, EOFError):
+                await self._listen()
+            self._writer = None
+            for reports in self._asked.values():
+                reports.put_nowait(None)
+            await asyncio.sleep(_PULSE_SECONDS)
 
-@asynccontextmanager
-async def _greeted(
-    path: str, seconds: float
-) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-    reader, writer = await asyncio.open_unix_connection(path, limit=_LONGEST_LINE)
-    with closing(writer):
-        async with asyncio.timeout(seconds):
-            await reader.readline()
-        yield reader, writer
+    async def _listen(self) -> None:
+        reader, writer = await asyncio.open_unix_connection(self._path, limit=_LONGEST_LINE)
+        with closing(writer):
+            await reader.readuntil()
+            self._writer = writer
+            self.opened.set()
+            while True:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    line = await reader.readuntil()
+                if line != b"\n":
+                    report = msgspec.json.decode(line, type=Report)
+                    if reports := self._asked.get(report.name):
+                        reports.put_nowait(report)

@@ -30,12 +30,20 @@ from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import site_of
 from sitesieve_model.services import service_of
 
+KEPT_VERDICTS = 100_000
+
 log = logging.getLogger(__name__)
 
 
 class Engine:
     def __init__(
-        self, home: Home, *, live: bool, text: str | None = None, upstream: str | None = None
+        self,
+        home: Home,
+        *,
+        live: bool,
+        text: str | None = None,
+        upstream: str | None = None,
+        kept_verdicts: int = KEPT_VERDICTS,
     ) -> None:
         """Load everything, or raise InputError. Only a `live` engine writes to the store or logs.
 
@@ -48,7 +56,7 @@ class Engine:
         store = Store(home.database, sync_to_disk=False)
         self.settings = Settings.load(home, text, model_in_use(home, store), self.dns, upstream)
         self.link, self.overrides = StoreLink(store), Overrides()
-        self.cache = VerdictCache(lambda site: self.on_change(site))
+        self.cache = VerdictCache(kept_verdicts, lambda site: self.on_change(site))
         with store.read() as db:
             self.secret = str(changes.setting(db, changes.SECRET)).encode()
             self._take(self._news(db))
@@ -57,14 +65,15 @@ class Engine:
         self.scout = Scout(lambda: self.settings, self.cache, self.learner.learn)
 
     @classmethod
-    def resume(cls, home: Home) -> "Engine":
+    def resume(cls, home: Home, kept_verdicts: int = KEPT_VERDICTS) -> "Engine":
         """A live engine in a running proxy, whose policy may have been spoilt since its start."""
+        start = partial(cls, home, live=True, kept_verdicts=kept_verdicts)
         try:
-            return cls(home, live=True)
+            return start()
         except InputError:
             if not home.last_good_policy.exists():
                 raise
-            return cls(home, live=True, text=read_text(home.last_good_policy))
+            return start(text=read_text(home.last_good_policy))
 
     async def judge(self, request: Request, now: float | None = None) -> Decision:
         """Decide, fetching what is needed. It never raises: a fault blocks the request."""

@@ -7,13 +7,12 @@ import socket
 import sys
 from collections.abc import Collection, Coroutine
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import uvloop
 
 from sitesieve.board import Board
-from sitesieve.engine import classifier
+from sitesieve.engine.classifier import Line
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.upkeep import Upkeep
 from sitesieve.home import Home
@@ -24,6 +23,8 @@ from sitesieve.proxy.listener import Listener
 from sitesieve.proxy.poller import Poller
 from sitesieve.proxy.pump import Scratch
 from sitesieve.proxy.relay import Yard
+
+_CLASSIFIER_START_SECONDS = 30
 
 
 def work(
@@ -38,9 +39,7 @@ def work(
     stock.hush()
     # How long traffic may have to wait for a thread that is writing logs or counts.
     sys.setswitchinterval(0.0005)
-    engine = Engine.resume(home)
-    engine.scout.learn = partial(classifier.ask, engine, classifier_at)
-    uvloop.run(_serve(Doorman(engine, own_ports), sock, classifier_at, board, number))
+    uvloop.run(_serve(Doorman(Engine.resume(home), own_ports), sock, classifier_at, board, number))
 
 
 async def _serve(
@@ -51,7 +50,10 @@ async def _serve(
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     upkeep, embedded = Upkeep(doorman.engine, chores=False), Embedded(doorman)
     yard = Yard(loop, Poller(loop), doorman, Scratch(), set(), embedded.take)
-    await classifier.ready(classifier_at)
+    line = Line(doorman.engine, classifier_at)
+    doorman.engine.scout.learn = line.learn
+    with suppress(TimeoutError):
+        await asyncio.wait_for(line.opened.wait(), _CLASSIFIER_START_SECONDS)
     listener = Listener(sock, yard)
     gc.freeze()
     while not stop.is_set():
