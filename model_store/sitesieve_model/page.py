@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
+from sitesieve_model.onward import from_stub, refresh_target, sources
+
 # The prefix of a page that is read. Some real pages have over 1 MB of scripts before their text.
 MAX_BYTES = 2 << 20
-MAX_FRAMES = 8
-# A slower refresh reloads a page that is meant to be read; it is not a redirect.
-PROMPT_REFRESH_SECONDS = 10
 
 # Characters that reach the parser. Each run of dropped tags leaves one.
 _MAX_PARSED = 32_000
@@ -19,6 +18,8 @@ _MAX_WORDS = 1_500
 # Characters of text: more than any plea to turn JavaScript on, and the most that a shell shows.
 _REAL_TEXT = 300
 _SHELL_TEXT = 100
+# A page that only leads to another is small enough to be parsed whole.
+_STUB_BYTES = 8_000
 
 _TAG_END = r"""[^>=]*+ (?: > |
     (?: = (?: "[^"]*+"? | \s*+ (?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) ) [^>=]*+ )*+ >? )"""
@@ -40,7 +41,6 @@ _UNREAD = f"(?isx) {_TAG} (?: {_TAG.replace(r'\1', r'\2')} ){{0,15}}+"
 _UNREAD_BYTES = re.compile(_UNREAD.encode())
 _UNREAD_TEXT = re.compile(_UNREAD, re.ASCII)
 _SCRIPT = re.compile(rb"(?i)<script")
-_REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +52,9 @@ class Page:
     rating: str = ""
     """What the page's `rating` meta tags say, such as "adult" or the RTA label."""
     refresh: str | None = None
-    """Where a prompt meta refresh leads, as written."""
+    """Where a prompt meta refresh leads, or the script of a page that has nothing to read."""
     frames: tuple[str, ...] = ()
-    """A frameset's sources, as written."""
+    """The sources of a frameset, or of the inline frames of a page that has nothing to read."""
     shell: bool = field(default=False, compare=False)
     """Whether the page has scripts and next to no text, so that scripts must be what draws it."""
 
@@ -70,7 +70,12 @@ def read_page(body: bytes, content_type: str | None = None) -> Page:
         plain = _read(body.replace(b"<noscript", b"<div"), content_type)
         if len(plain.text) >= len(page.text) + _REAL_TEXT:
             return plain
-    return replace(page, shell=len(page.text) <= _SHELL_TEXT and bool(_SCRIPT.search(body)))
+    if len(page.text) > _SHELL_TEXT:
+        return page
+    if len(body) <= _STUB_BYTES:
+        refresh, frames = from_stub(_decoded(body, content_type), page.refresh)
+        page = replace(page, refresh=refresh, frames=frames)
+    return replace(page, shell=bool(_SCRIPT.search(body)))
 
 
 def _read(body: bytes, content_type: str | None) -> Page:
@@ -87,8 +92,6 @@ def _read(body: bytes, content_type: str | None) -> Page:
 
     titles = tree.tags("title")
     title = _tidy(titles[0].text()) if titles else ""
-    sources = (_tidy(node.attributes.get("src") or "") for node in tree.tags("frame"))
-    frames = tuple(filter(None, sources))[:MAX_FRAMES]
     tree.strip_tags(["title"])
     return Page(
         title=title or _tidy(first("og:title")),
@@ -96,8 +99,8 @@ def _read(body: bytes, content_type: str | None) -> Page:
         description=_tidy(first("description", "og:description")),
         text=_tidy(tree.body.text(separator=" ")) if tree.body else "",
         rating=_tidy(" ".join(meta.get("rating", ()))),
-        refresh=_refresh_target(first("refresh")),
-        frames=frames,
+        refresh=refresh_target(first("refresh")),
+        frames=sources(tree, "frame"),
     )
 
 
@@ -106,18 +109,14 @@ def _readable_html(body: bytes, content_type: str | None) -> str:
     # letters are spelt with ASCII's bytes, as in UTF-16 and ISO-2022-JP.
     if b"\0" not in body and b"\x1b" not in body:
         body = _UNREAD_BYTES.sub(b" ", body, _MAX_PARSED)
+    return _UNREAD_TEXT.sub(" ", _decoded(body, content_type), _MAX_PARSED)[:_MAX_PARSED]
+
+
+def _decoded(body: bytes, content_type: str | None) -> str:
     if body[-5:].lower() == b"<meta":  # w3lib panics on this
         body += b">"
-    html = html_to_unicode(content_type, body)[1]
-    return _UNREAD_TEXT.sub(" ", html, _MAX_PARSED)[:_MAX_PARSED]
+    return html_to_unicode(content_type, body)[1]
 
 
 def _tidy(text: str) -> str:
     return " ".join(text.split(maxsplit=_MAX_WORDS)[:_MAX_WORDS])
-
-
-def _refresh_target(content: str) -> str | None:
-    match = _REFRESH.match(content)
-    if not match or int(match[1]) > PROMPT_REFRESH_SECONDS:
-        return None
-    return match[2].strip().strip("'\"") or None

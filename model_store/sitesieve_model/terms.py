@@ -23,7 +23,7 @@ _IDEOGRAPHS = "\u3400-\u9fff"
 _SYLLABLES = "\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # kana and Hangul
 _LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  # Thai and its kin
 
-# The ranges are tried before the costlier \w, and a pattern that opens with a class is found sooner.
+# Ranges are tried before the costlier \w, and a pattern that opens with a class is found sooner.
 _IN_WORD = rf"[a-z0-9{_MARKS}\w]"
 _WORD = re.compile(f"{_IN_WORD}{_IN_WORD}++")
 _UNSPACED = re.compile(f"([{_IDEOGRAPHS}{_SYLLABLES}]+|[{_LETTERS}]+)")

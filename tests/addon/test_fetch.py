@@ -63,6 +63,8 @@ def test_scopes(address, scope):
     [
         b'<meta http-equiv="refresh" content="0; url=/main">',
         b'<title>Welcome</title><frameset><frame src="menu"><frame src="/main"></frameset>',
+        b'<script>location.replace("/main")</script>',
+        b'<body><iframe src="/main"></iframe>',
     ],
 )
 def test_refresh_and_frames_lead_to_the_real_page(model, web, front):

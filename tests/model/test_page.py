@@ -76,6 +76,29 @@ def test_a_page_cut_off_in_a_meta_tag():
     assert read_page(b"<title>Soup</title>\0<meta").title == "Soup"
 
 
+@pytest.mark.parametrize(
+    ("html", "refresh", "frames"),
+    [
+        ('<script>location.href = "/home";</script>', "/home", ()),
+        ("<script><!--\nwindow.top.location.replace('https://b.test/')</script>Wait", "https://b.test/", ()),
+        ('<script>setTimeout(function() { window.location = "en/" }, 500)</script>', "en/", ()),
+        ('<script>if (old) location.href = "/unsupported"</script>', None, ()),
+        ('<script>location.href = "/" + language</script>', None, ()),
+        ('<script>location.href = "/m"</script>' + "There is much to read here. " * 9, None, ()),
+        ('<body><iframe src="//b.test/play" width="100%"></iframe>', None, ("//b.test/play",)),
+        ('<body><noscript><iframe src="//counter.test/"></iframe></noscript>', None, ()),
+        ('<iframe src="//wall.test/captcha?id=1"></iframe>', None, ()),
+        ('<iframe src="//video.test/"></iframe>' + "There is much to read here. " * 9, None, ()),
+        ('<base href="/site/"><meta http-equiv=refresh content="0;url=a">', "/site/a", ()),
+        ('<base href="http://b.test/x/"><frameset><frame src=a>', None, ("http://b.test/x/a",)),
+        ('<base href="http://["><iframe src=a></iframe>', None, ("a",)),
+    ],
+)  # fmt: skip
+def test_where_a_stub_leads(html, refresh, frames):
+    page = read_page(html.encode())
+    assert (page.refresh, page.frames) == (refresh, frames)
+
+
 def test_frameset():
     html = b'<html><title>t</title><frameset><frame src="a.html"><frame><frame src=/b></frameset>'
     assert read_page(html) == Page(title="t", frames=("a.html", "/b"))

@@ -1,8 +1,6 @@
 """What a filtered user can set in motion: going on past a warning, a dispute, a page seen."""
 
 import time
-import zlib
-from contextlib import suppress
 from dataclasses import replace
 
 from sitesieve import accesslog
@@ -12,7 +10,6 @@ from sitesieve.fetch.pages import parse
 from sitesieve.store import grants, reviews
 from sitesieve.store.database import StoreError
 from sitesieve.verdict import HOUR, State, Verdict, printable
-from sitesieve_model.page import MAX_BYTES
 
 WARNING_REST = HOUR
 
@@ -63,9 +60,6 @@ def walled(request: Request, decision: Decision) -> Verdict | None:
 
 async def judge_seen(engine: Engine, name: str, body: bytes, headers: dict[str, str]) -> None:
     """Judge a user's view of a walled front page. Only its category is kept, never its text."""
-    if headers.get("content-encoding", "identity").lower() != "identity":
-        with suppress(zlib.error):
-            body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BYTES)
     settings = engine.settings
     page = await parse(body, headers.get("content-type"))
     said = await settings.inspector.predict(page, name, 200, headers)

@@ -1,7 +1,6 @@
 """From a URL to the page that a browser would end up showing."""
 
 import asyncio
-import re
 import string
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,12 @@ from yarl import URL
 from sitesieve.fetch.download import Answer, Downloader, FetchError, Untrusted
 from sitesieve.fetch.lenient import gunzipped
 from sitesieve_model import hosts
+from sitesieve_model.onward import refresh_target
 from sitesieve_model.page import Page, read_page
 
 MAX_REDIRECTS = 10
 MAX_HOPS = 2
-MAX_FRAMES = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
-_REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
 # Browsers escape little else, and a signed link fails if it is spelt in another way.
 _AS_WRITTEN = string.punctuation.translate(str.maketrans("", "", '"<>'))
 # A page with more text than this is the real thing, whatever its meta refresh says.
@@ -79,7 +77,7 @@ async def attempts(
 
 
 async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
-    """Follows redirects, then meta refresh and framesets for `hops` steps."""
+    """Follows redirects, then refreshes, scripted redirects and frames for `hops` steps."""
     url, answer = await past_redirects(web.get, url)
     page = await parse(answer.body, answer.headers.get("content-type"))
     found = Fetched(url, answer.status, answer.headers, page, answer.transient)
@@ -98,12 +96,11 @@ async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
         missed |= bool(got and got.transient)
         return got
 
-    header = _REFRESH.match(answer.headers.get("refresh", ""))
-    if refresh := page.refresh or (header and header[1]):
+    if refresh := page.refresh or refresh_target(answer.headers.get("refresh", "")):
         onward = await linked(refresh)
         if onward and (onward.status == 200 or not page.text):
             return onward
-    for source in page.frames[:MAX_FRAMES]:
+    for source in page.frames:
         if (frame := await linked(source)) and frame.status == 200:
             page = _with_frame(page, frame.page)
     return replace(found, page=page, transient=found.transient or (missed and not page.text))
