@@ -1,12 +1,21 @@
-"""Listening sockets."""
+"""Listening sockets, and room for their connections."""
 
+import resource
 import socket
 import sys
+from contextlib import suppress
 
 from sitesieve.policy.values import parse_endpoint
 from sitesieve_model.errors import InputError
 
 _BACKLOG = 4096
+
+
+def allow_many_sockets() -> None:
+    """The usual limit of 1,024 open files is 500 tunnels."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def listen(text: str, option: str, count: int = 1) -> list[socket.socket]:

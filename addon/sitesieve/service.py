@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import resource
 import socket
 import tempfile
 from collections.abc import Callable, Sequence
@@ -39,7 +38,8 @@ def serve(
     say: Callable[[str], None],
 ) -> None:
     names = own_names(console or "", console_names, "--console-name")
-    _prepare_process()
+    _start_logging()
+    ports.allow_many_sockets()
     _check(home)
     sockets = ports.listen(listen, "--listen", workers)
     for_console = _side_socket(console, "--console", "8081")
@@ -106,12 +106,9 @@ def _metrics(home: Home, board: Board, sock: socket.socket) -> None:
     monitor.serve(home, board, sock)
 
 
-def _prepare_process() -> None:
+def _start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("sitesieve").setLevel(logging.INFO)
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # a tunnel takes two descriptors
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _side_socket(given: str | None, option: str, usual: str) -> socket.socket | None:

@@ -13,7 +13,9 @@ from sitesieve import accesslog, erase
 from sitesieve.engine.journal import visitor_id
 from sitesieve.home import Home
 from sitesieve.review import trail
-from sitesieve.store import grants
+from sitesieve.store import grants, reviews, tables
+from sitesieve.store.database import Store
+from sitesieve.verdict import DAY
 from sitesieve_model.errors import InputError
 from sitesieve_model.folder import MANIFEST
 from sitesieve_model.model import SHIPPED
@@ -22,9 +24,6 @@ from support.proxy import eventually, sitesieve
 
 GONE, STAYS = "127.0.8.21", "127.0.8.211"
 POLICY = '[default]\nblock = ["gambling"]\nwarn = ["sports"]\ndecrypt = "all"\n'
-
-
-# Known faults. Each mark fails once its fault is mended.
 
 
 def submit(proxy, site, name, **options):
@@ -88,6 +87,23 @@ def test_erasing_a_client_under_a_running_proxy(new_proxy, web, any_home):
     eventually(lambda: proxy.status(f"http://{casino}/", client=GONE) == 403)
     assert proxy.status(f"http://{odd}/", client=STAYS) == 200
     eventually(lambda: len(proxy.logged(odd)) == 2)
+
+
+def test_a_closed_dispute_is_kept_no_longer_than_the_log(new_proxy):
+    proxy = new_proxy(policy="[log]\nkeep_days = 7\n")
+    store = Store(Home.at(proxy.state).database)
+    with store.write() as db:
+        for site, days in (("old.test", 8), ("recent.test", 6), ("open.test", 8)):
+            reviews.dispute(db, reviews.Dispute(site, site, GONE, "", "", time.time() - days * DAY))
+    proxy.cli("review", "dismiss", "old.test", "recent.test")
+
+    def disputed():
+        with store.read() as db:
+            return {row.name for row in db.execute(tables.disputes.select())}
+
+    assert len(disputed()) == 3
+    proxy.start()
+    eventually(lambda: disputed() == {"recent.test", "open.test"})
 
 
 def test_erasing_a_user(any_home, any_store, monkeypatch):

@@ -60,7 +60,9 @@ def crawl(
     from sitesieve.crawl.crawler import Crawler
     from sitesieve.crawl.ledger import dropped_file, open_ledger
     from sitesieve.home import Home
+    from sitesieve.ports import allow_many_sockets
 
+    allow_many_sockets()
     visitor = _visitor(Home.at(state, policy, store), delay, timeout)
     seeds = _seeds(lists, category or [])
     with open_ledger(out) as ledger:

@@ -12,8 +12,9 @@ from sitesieve.board import Status
 from sitesieve.engine.engine import Engine
 from sitesieve.engine.reload import Reloader
 from sitesieve.lists import update
-from sitesieve.store import demand
+from sitesieve.store import demand, reviews
 from sitesieve.store.database import StoreError
+from sitesieve.verdict import DAY
 
 REVIEW_LOG_BYTES = 50_000_000
 
@@ -86,6 +87,8 @@ class Upkeep:
             if (file := engine.home.review_log).stat().st_size > REVIEW_LOG_BYTES:
                 file.replace(file.with_name(f"{file.name}.1"))
         with suppress(StoreError):
+            before = now - max(1, kept.keep_days) * DAY
+            await engine.link.write.patiently(lambda db: reviews.forget_disputes(db, before))
             while await engine.link.write.patiently(lambda db: demand.prune(db, now)):
                 await asyncio.sleep(0.2)
 

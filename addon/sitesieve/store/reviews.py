@@ -68,6 +68,13 @@ def dispute(db: Db, new: Dispute) -> bool:
     return True
 
 
+def forget_disputes(db: Db, before: float) -> None:
+    """A dispute says where a client went. One that is still open waits for its reviewer."""
+    db.execute(
+        sa.delete(disputes).where(disputes.c.settled_by.is_not(None), disputes.c.at < before)
+    )
+
+
 def open_disputes(db: Db, names: list[str]) -> list[Dispute]:
     columns = [disputes.c[name] for name in Dispute.__dataclass_fields__]
     query = sa.select(*columns).where(disputes.c.name.in_(names), disputes.c.settled_by.is_(None))
