@@ -40,7 +40,21 @@ class Home:
 
     @property
     def database(self) -> str:
+        if not self.store_url and self._postgresql_mark.exists():
+            raise InputError(
+                "this installation's store is on PostgreSQL; give its URL with --store or "
+                f"SITESIEVE_STORE, or delete {self._postgresql_mark} to use SQLite"
+            )
         return self.store_url or f"sqlite:///{self.state / 'sitesieve.db'}"
+
+    def remember_store(self) -> None:
+        """So that a command without the URL does not label, grant or erase in an unused store."""
+        if (self.store_url or "").startswith("postgres"):
+            self._postgresql_mark.touch()
+
+    @property
+    def _postgresql_mark(self) -> Path:
+        return self.state / "on-postgresql"
 
     @property
     def review_log(self) -> Path:

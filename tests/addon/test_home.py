@@ -33,3 +33,12 @@ def test_commands_find_the_services_state_or_say_whose_it_is(tmp_path, monkeypat
         Home.at()
     (own := tmp_path / "data" / "sitesieve").mkdir(parents=True)
     assert Home.at().state == own
+
+
+def test_once_a_proxy_has_run_on_postgresql_a_command_needs_its_url(new_proxy, postgres):
+    store = ["--store", postgres.new_database()]
+    proxy = new_proxy("run", args=store).start()
+    grant = ["grant", "a.test", "--group", "default"]
+    assert "is on PostgreSQL" in proxy.cli(*grant, check=False).stderr
+    assert not (proxy.state / "sitesieve.db").exists()
+    assert "grant 1" in proxy.cli(*grant, *store).stdout

@@ -46,7 +46,12 @@ def run(
     from sitesieve.service import serve
 
     home = Home.at(state, policy, store)
-    serve(home, listen, workers, console, console_name or (), metrics, output.say)
+
+    def started(banner: str) -> None:
+        home.remember_store()
+        output.say(banner)
+
+    serve(home, listen, workers, console, console_name or (), metrics, started)
 
 
 @app.command()
