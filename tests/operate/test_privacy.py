@@ -90,7 +90,7 @@ def test_erasing_a_client_under_a_running_proxy(new_proxy, web, any_home):
 
 
 def test_a_closed_dispute_is_kept_no_longer_than_the_log(new_proxy):
-    proxy = new_proxy(policy="[log]\nkeep_days = 7\n")
+    proxy = new_proxy(policy="[default]\n[log]\nkeep_days = 7\n")
     store = Store(Home.at(proxy.state).database)
     with store.write() as db:
         for site, days in (("old.test", 8), ("recent.test", 6), ("open.test", 8)):
