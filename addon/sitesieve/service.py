@@ -52,9 +52,12 @@ def serve(
         f"worker {n + 1}": partial(worker.work, home, sock, own_ports, paths[n], board, n)
         for n, sock in enumerate(sockets)
     }
-    for n, path in enumerate(paths[::_WORKERS_PER_CLASSIFIER]):
-        for_names = socket.create_server(path, family=socket.AF_UNIX)
-        jobs[f"classifier {n + 1}"] = partial(_classifier, home, for_names, chores=n == 0)
+    for_names = [socket.create_server(at, family=socket.AF_UNIX) for at in dict.fromkeys(paths)]
+    classifiers = {
+        f"classifier {n + 1}": partial(_classifier, home, sock, chores=n == 0)
+        for n, sock in enumerate(for_names)
+    }
+    jobs |= classifiers
     lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
     lines.append(f"  policy   {home.policy}")
     if for_console:
@@ -71,7 +74,7 @@ def serve(
     say("\n".join(lines))
     gc.freeze()  # or the collector would unshare the children's memory
     with folder:
-        supervise(jobs, daily=partial(_mind_authority, home))
+        supervise(jobs, classifiers, daily=partial(_mind_authority, home))
 
 
 def _check(home: Home) -> None:

@@ -7,25 +7,32 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
+from sitesieve.priority import GiveWay, can_give_way
 from sitesieve_model.errors import InputError
 
 STOP_SECONDS = 8
 _RESTART_SECONDS = 1
+_STEER_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
 
-def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None]) -> None:
-    """Return on SIGTERM or SIGINT, once the children have stopped. The caller has no threads."""
+def supervise(
+    jobs: Mapping[str, Callable[[], None]], background: Collection[str], daily: Callable[[], None]
+) -> None:
+    """Return on SIGTERM or SIGINT, once the children have stopped. The caller has no threads.
+
+    The jobs named in `background` give way to the others.
+    """
     # Children read one end of this pipe. It closes when we die, even by kill -9.
     lifeline = os.pipe()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     running: dict[str, BaseProcess] = {}
-    next_daily = 0.0
+    next_daily, give_way = 0.0, GiveWay() if can_give_way() else None
     try:
         while True:
             for name in [name for name in jobs if name not in running]:
@@ -36,8 +43,11 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
             if (started := time.monotonic()) > next_daily:
                 next_daily = started + 86_400
                 daily()
-            if wait([child.sentinel for child in running.values()], timeout=3600):
-                time.sleep(max(0.05, started + _RESTART_SECONDS - time.monotonic()))
+            sentinels = [child.sentinel for child in running.values()]
+            while not wait(sentinels, _STEER_SECONDS) and time.monotonic() < next_daily:
+                if give_way:
+                    give_way.steer([pid for name in background if (pid := running[name].pid)])
+            time.sleep(max(0.05, started + _RESTART_SECONDS - time.monotonic()))
             for name, child in list(running.items()):
                 if not child.is_alive():
                     log.warning("%s ended with code %s; starting another", name, child.exitcode)

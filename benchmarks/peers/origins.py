@@ -59,10 +59,10 @@ class Origins:
         secure = f"listen {LOOPBACK}:{self.https} ssl backlog=4096;"
         # New sites are on a server of their own, so that judged ones do not queue behind their
         # handshakes, and it gives way to the rest, as a distant machine takes none of our CPU.
-        for port, lines, niceness in ((self.http, listen, 0), (self.https, secure, 19)):
+        for port, lines, rank in ((self.http, listen, "--other"), (self.https, secure, "--idle")):
             config = folder / f"nginx-{port}.conf"
             config.write_text(_NGINX.format(folder=folder, listen=lines, port=port))
-            command = [find("nice"), "-n", niceness, find("nginx"), "-c", config]
+            command = [find("chrt"), rank, 0, find("nginx"), "-c", config]
             stack.enter_context(running(command, port, folder))
         far_end = [sys.executable, "-m", f"{__package__}.far_end", self.handshakes, self.downloads]
         (folder / "far-end").mkdir()
