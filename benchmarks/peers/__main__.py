@@ -19,6 +19,8 @@ from benchmarks.peers.bench import Bench, Settings
 from benchmarks.peers.figures import Result
 from benchmarks.peers.programs import Failure
 
+from sitesieve.engine.engine import KEPT_VERDICTS
+
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "page": page_rows.page,
     "tunnel": traffic_rows.tunnel,
@@ -51,6 +53,13 @@ def _arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=3, metavar="N", help="default: 3")
     add("--seconds", type=float, default=1.0, metavar="N", help="of one round; default: 1")
     add("--minutes", type=float, default=10, metavar="N", help="of the soak; default: 10")
+    add(
+        "--met-before",
+        type=int,
+        default=KEPT_VERDICTS * 6 // 5,
+        metavar="N",
+        help="sites visited before the soak; default: more than any cache holds",
+    )
     add("--json", action="store_true", help="print one line of JSON for each row")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.seconds, arguments.minutes) <= 0:
@@ -77,7 +86,7 @@ def _blocklist(file: Path | None) -> list[str]:
 def main() -> int:
     arguments, status = _arguments(), 0
     real_pages = pages.read_folder(arguments.pages) if arguments.pages else []
-    sizes = arguments.rounds, arguments.seconds, arguments.minutes
+    sizes = arguments.rounds, arguments.seconds, arguments.minutes, arguments.met_before
     settings = Settings(real_pages, _blocklist(arguments.blocklist), *sizes)
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

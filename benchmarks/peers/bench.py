@@ -26,6 +26,7 @@ class Settings:
     rounds: int
     seconds: float
     minutes: float
+    met_before: int
 
 
 class Bench:

@@ -19,6 +19,7 @@ from benchmarks.peers.programs import LOOPBACK, Failure, Program, wait_until
 class Contender:
     def __init__(self, name: str, program: Program, place: Place, launch: Launch) -> None:
         self.name, self.program, self.origins = name, program, place.origins
+        self.folder = place.folder
         self.logged: list[bytes] = []
         """The access log's lines for the last round."""
         self._place, self._launch = place, launch
@@ -85,7 +86,7 @@ class Contender:
 
     def _new_lines(self) -> list[bytes]:
         lines = []
-        for log in sorted(self._place.folder.glob(self._launch.logs) if self._launch.logs else ()):
+        for log in sorted(self.folder.glob(self._launch.logs) if self._launch.logs else ()):
             with log.open("rb") as file:
                 file.seek(self._read[inode := os.fstat(file.fileno()).st_ino])
                 whole, newline, _ = file.read().rpartition(b"\n")

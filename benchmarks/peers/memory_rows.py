@@ -5,20 +5,27 @@ import resource
 import socket
 import statistics
 import sys
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import cycle, islice
+from itertools import batched, cycle, islice
 
 from benchmarks.peers import clients
 from benchmarks.peers.bench import Bench
 from benchmarks.peers.configs import CLIENTS
-from benchmarks.peers.contender import requests
+from benchmarks.peers.contender import Contender, requests
 from benchmarks.peers.far_end import DOWNLOAD_BYTES
 from benchmarks.peers.figures import Figure, Result, Series
 from benchmarks.peers.load import Stream, paced
 from benchmarks.peers.origins import BLOCKED_SITE
 from benchmarks.peers.page_rows import front_pages
 from benchmarks.peers.programs import Failure
+
+from sitesieve.home import Home
+from sitesieve.store import verdicts
+from sitesieve.store.database import Store
+from sitesieve.verdict import DAY, State, Verdict
+from sitesieve_model.model import Model
 
 _IDLE_TUNNELS = 10_000
 _SAMPLES = 20
@@ -58,6 +65,8 @@ def soak(bench: Bench) -> Result:
     megabytes, files = [], []
     with ExitStack() as stack:
         ours = bench.fresh_sitesieve(stack)
+        fresh = ours.program.megabytes()
+        _meet(ours, bench.settings.met_before)
         port, origin = ours.program.port, bench.origins.downloads
         downloads = (clients.tunnel(port, s, origin, DOWNLOAD_BYTES) for s in cycle(bench.sites))
         lasting = stack.enter_context(ours.browser())
@@ -89,10 +98,24 @@ def soak(bench: Bench) -> Result:
         Figure("MB a minute, in the second half", slope),
     ]
     notes = [
+        f"MB before {bench.settings.met_before:,} sites were met: {fresh:.1f}",
         f"MB, every {seconds:g} s: {' '.join(f'{value:.1f}' for value in megabytes)}",
         f"open files: {' '.join(map(str, files))}",
     ]
     return Result(list(series.values()), figures, notes)
+
+
+def _meet(ours: Contender, count: int) -> None:
+    """Fill the caches, as weeks of traffic would. Whatever grows after that is a leak."""
+    model, now = Model.load().id, time.time()
+    with closing(Store(Home.at(ours.folder).database, sync_to_disk=False)) as store:
+        for sites in batched((f"met-before-{number}.test" for number in range(count)), 2_000):
+            with store.write() as db:
+                for site in sites:
+                    verdict = Verdict(site, State.LABELLED, "food", 0.99, model, now, now + DAY)
+                    verdicts.save(db, verdict)
+            ours.flat_out(ours.tunnels(sites), CLIENTS)
+            ours.check_judged(list(sites), refused=0)
 
 
 def _has_closed(sock: socket.socket) -> bool:
