@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from sitesieve.drafts import replacing
+from sitesieve.drafts import hand_over, replacing
 from sitesieve_model.errors import InputError
 
 SERVICE_STATE = Path("/var/lib/sitesieve")
@@ -107,5 +107,8 @@ def private(path: str, flags: int) -> int:
 
 def write_whole(file: Path, text: str) -> None:
     """Write a private file so that a reader, or a crash, never meets half of it."""
+    new = not file.exists()
     with replacing(file) as out:
         out.write(text.encode())
+    if new:
+        hand_over(file, like=file.parent)

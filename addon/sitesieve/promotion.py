@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sitesieve.home import Home
 from sitesieve.models import manifest_of, model_named, shipped, to_archive
-from sitesieve.policy.load import load_policy
+from sitesieve.policy.load import check_accuracy, load_policy
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
 from sitesieve.store import changes, models
@@ -123,10 +123,7 @@ def _policy_under(home: Home, model: Model) -> Policy:
     """A proxy would not start if the policy named an unknown category or too high an accuracy."""
     try:
         policy = load_policy(home.policy, model.categories)
-        try:
-            model.accepts(model.categories[0], 1.0, policy.accuracy)
-        except InputError as error:
-            raise InputError(f"{home.policy}: accuracy: {error}") from None
+        check_accuracy(policy, home.policy, model.manifest.curve)
     except InputError as error:
         raise InputError(f"model {model.id} cannot be used with this policy:\n{error}") from None
     return policy

@@ -4,11 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from sitesieve.cli.app import app
-from sitesieve.home import Home
 from sitesieve.models import catalogue, model_in_use
 from sitesieve.review import decisions
 from sitesieve.store import reviews, verdicts
-from sitesieve.store.database import Store
 from sitesieve.verdict import finding
 from sitesieve_model.model import Model
 from support.dialect import misleading, sites_in_dialect
@@ -17,17 +15,6 @@ from support.dialect import misleading, sites_in_dialect
 @pytest.fixture(scope="module")
 def shipped():
     return Model.load()
-
-
-@pytest.fixture
-def home(tmp_path):
-    return Home.at(tmp_path / "state")
-
-
-@pytest.fixture
-def store(home):
-    yield (store := Store(home.database))
-    store.close()
 
 
 def visit(store, model, examples):

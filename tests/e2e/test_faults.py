@@ -171,6 +171,7 @@ def test_a_client_that_floods_names_is_refused_not_let_through(proxy, web):
     try:
         assert (answers.count(b"200"), answers.count(b"429")) == (10, 290)
         assert proxy.status(f"https://{casino}/", client="127.0.4.1") == 429
+        assert "The filter is busy" in proxy.curl(f"http://{casino}/", client="127.0.4.1").body
         eventually(lambda: proxy.status(f"https://{casino}/", client="127.0.4.2") == 403)
         assert sum(len(web.fetches(site)) for site in sites) == 10
     finally:

@@ -154,6 +154,7 @@ def test_root_leaves_the_services_files_to_the_service(tmp_path):
     with home.policy.open("a") as policy:
         policy.write('[[lists]]\nsource = "../list.txt"\ncategory = "gambling"\n')
     command("lists", "update", home=home)
+    command("console", "--reset-password", home=home)
     assert {path.stat().st_uid for path in home.state.rglob("*")} == {12345}
 
 

@@ -82,7 +82,9 @@ def crawl(
     else:
         rows = ((name, len(seeds.hosts.get(name, ())), n) for name, n in pages.items())
         output.table(["category", "listed", "pages"], rows)
-        output.say(f"\n{out}: {_tally(results)}. The reasons are in {dropped_file(out)}.")
+        dropped = results.total() > sum(ledger.pages.values())
+        reasons = f" The reasons are in {dropped_file(out)}." if dropped else ""
+        output.say(f"\n{out}: {_tally(results)}.{reasons}")
     if not ledger.pages:
         output.warn("No site gave a page. Check the connection, then run again with --retry.")
         raise typer.Exit(1)

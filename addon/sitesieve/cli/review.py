@@ -1,16 +1,12 @@
 """sitesieve review"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor
-
-if TYPE_CHECKING:
-    from sitesieve.home import Home
-    from sitesieve.store.database import Store
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor, open_store
 
 app = typer.Typer(
     name="review", help="Label the sites that the model doubts.", no_args_is_help=True
@@ -55,7 +51,7 @@ def list_(
     from sitesieve.review.queue import Pile
     from sitesieve.review.stakes import Stakes, policy_in_force
 
-    home, opened = _open(state, policy, store)
+    home, opened = open_store(state, policy, store)
     in_force = policy_in_force(home, model_in_use(home, opened))
     if in_force.fault:
         output.warn(f"{in_force.fault}\nRanking by the last good policy.")
@@ -86,7 +82,7 @@ def show(
     from sitesieve_model.hosts import name_of, site_of
 
     name = name_of(site)
-    with _open(state, policy, store)[1].read() as db:
+    with open_store(state, policy, store)[1].read() as db:
         known = [e for e in entries(db, [name, site_of(name)]) if e.state or e.review or e.disputes]
     if not known:
         raise InputError(
@@ -116,7 +112,7 @@ def label(
     from sitesieve_model.errors import InputError
     from sitesieve_model.hosts import is_suffix, name_of
 
-    home, opened = _open(state, policy, store)
+    home, opened = open_store(state, policy, store)
     model = model_in_use(home, opened)
     if misplaced := categories(model).intersection(sites):
         raise InputError(f"{min(misplaced)} is a category; give the sites first, then one category")
@@ -148,7 +144,7 @@ def dismiss(
     from sitesieve.review import decisions
     from sitesieve_model.hosts import name_of
 
-    made = decisions.dismiss(_open(state, policy, store)[1], map(name_of, sites), actor())
+    made = decisions.dismiss(open_store(state, policy, store)[1], map(name_of, sites), actor())
     review_output.decided(made, json)
 
 
@@ -165,7 +161,7 @@ def unlabel(
     from sitesieve.review import decisions
     from sitesieve_model.hosts import name_of
 
-    made = decisions.unlabel(_open(state, policy, store)[1], map(name_of, sites), actor())
+    made = decisions.unlabel(open_store(state, policy, store)[1], map(name_of, sites), actor())
     review_output.decided(made, json)
 
 
@@ -183,7 +179,7 @@ def undo(
     from sitesieve_model.hosts import name_of
 
     name = None if site is None else name_of(site)
-    review_output.decided(decisions.undo(_open(state, policy, store)[1], actor(), name), json)
+    review_output.decided(decisions.undo(open_store(state, policy, store)[1], actor(), name), json)
 
 
 @app.command("spot-check")
@@ -195,7 +191,7 @@ def spot_check(
     from sitesieve.review import spotcheck
     from sitesieve.review.entries import entries
 
-    opened = _open(state, policy, store)[1]
+    opened = open_store(state, policy, store)[1]
     sample = spotcheck.draw(opened)
     with opened.read() as db:
         if json:
@@ -229,7 +225,7 @@ def export(
         raise InputError(f"{file}: the name must end in .jsonl or .csv")
     if file and not may_replace(file):
         raise InputError(f"{file}: this is not an earlier export; remove it, or name another file")
-    with _open(state, policy, store)[1].read() as db:
+    with open_store(state, policy, store)[1].read() as db:
         rows = list(corpus(db))
     is_csv = file.suffix.lower() == ".csv" if file else csv
     text = "".join(as_csv(rows) if is_csv else as_json_lines(rows))
@@ -259,16 +255,8 @@ def audit(
     from sitesieve_model.hosts import name_of
 
     name = None if site is None else name_of(site)
-    with _open(state, policy, store)[1].read() as db:
+    with open_store(state, policy, store)[1].read() as db:
         review_output.history(trail.latest(db, name, _most(limit, json)), json)
-
-
-def _open(state: Path | None, policy: Path | None, url: str | None) -> tuple["Home", "Store"]:
-    from sitesieve.home import Home
-    from sitesieve.store.database import Store
-
-    home = Home.at(state, policy, url)
-    return home, Store(home.database)
 
 
 def _most(limit: int | None, json: bool) -> int | None:

@@ -11,12 +11,11 @@ from sitesieve.home import Home
 from sitesieve.lists.index import Lists
 from sitesieve.lists.update import survey
 from sitesieve.policy.check import doubts
-from sitesieve.policy.load import PolicyError, load_users, parse_policy
+from sitesieve.policy.load import check_accuracy, load_users, parse_policy
 from sitesieve.policy.rules import Rulebook, within
 from sitesieve.policy.schema import Policy
 from sitesieve.roots import tls_context
 from sitesieve.verdict import Verdict, gated
-from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model
 
 type Stamp = tuple[tuple[int, int, int] | None, ...]
@@ -40,11 +39,8 @@ class Settings:
     ) -> "Settings":
         """All of it or an InputError. `upstream` overrides the policy's."""
         policy = parse_policy(text, home.policy, model.categories)
+        check_accuracy(policy, home.policy, model.manifest.curve)
         network = policy.network
-        try:
-            model.accepts(model.categories[0], 1.0, policy.accuracy)
-        except InputError as error:
-            raise PolicyError(f"{home.policy}: accuracy: {error}") from None
         routes = Routes(network, dns)
         return cls(
             text=text,

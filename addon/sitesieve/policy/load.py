@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from sitesieve.policy.schema import Policy
 from sitesieve_model.categories import STANDARD
+from sitesieve_model.curve import Point, point_for
 from sitesieve_model.errors import InputError
 
 _PLAIN_WORDS = {
@@ -55,6 +56,15 @@ def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -
         raise PolicyError(f"{file}: {error}{_syntax_hint(text, str(error))}") from None
     except ValidationError as error:
         raise PolicyError("\n".join(f"{file}: {_describe(e)}" for e in error.errors())) from None
+
+
+def check_accuracy(policy: Policy, file: Path, curve: Sequence[Point]) -> None:
+    """Refuse an `accuracy` that the model with this curve cannot reach."""
+    try:
+        if policy.accuracy is not None:
+            point_for(curve, policy.accuracy)
+    except InputError as error:
+        raise PolicyError(f"{file}: accuracy: {error}") from None
 
 
 def _describe(error: ErrorDetails) -> str:

@@ -57,6 +57,8 @@ def refusal(decision: Decision, token: str | None = None, target: str = "/") -> 
     """The block or warning page. It has its forms if there is a `token` for them."""
     if decision.action is Action.WARN:
         title, message = "Do you want to go on?", "Your network asks you to think before this site."
+    elif decision.status == HTTPStatus.TOO_MANY_REQUESTS:
+        title, message = "The filter is busy", "It has not had time to look at this site yet."
     else:
         title, message = "This site is blocked", "Your network's web filter stopped this request."
     return _page(
