@@ -16,7 +16,7 @@ class Routes:
         self.network = network
         self._dns = dns
         self.may_fetch = lru_cache(maxsize=20_000)(self._may_fetch)
-        self.fixed = lru_cache(maxsize=20_000)(self._fixed)
+        self.fixed = lru_cache(maxsize=4_000)(self._fixed)
 
     async def resolve(self, host: str, port: int) -> list[Address]:
         return self.fixed(host, port) or [(a, port) for a in await self._dns.resolve(host)]
