@@ -21,6 +21,8 @@ from sitesieve_model.model import Model
 from sitesieve_model.page import read_page
 
 _NEW_SITES, _TUNNELS, _REQUESTS = 100, 200, 100  # a second
+# A p99 rests on one operation in a hundred, so it needs more of them than a mean does.
+_BUSY_ROUNDS = 8
 
 
 def page(bench: Bench) -> Result:
@@ -91,7 +93,7 @@ def added(bench: Bench) -> Result:
 
 def busy(bench: Bench) -> Result:
     """Judged sites at a fixed rate, with and without 100 new sites a second"""
-    ours, seconds, fronts = bench.sitesieve, 2 * bench.settings.seconds, cycle(front_pages(bench))
+    ours, seconds, fronts = bench.sitesieve, bench.settings.seconds, cycle(front_pages(bench))
     names = ["tunnels, quiet", "requests, quiet", "tunnels, busy", "requests, busy", "new sites"]
     series = [Series(name, []) for name in names]
     with ours.browser() as browser:
@@ -100,7 +102,7 @@ def busy(bench: Bench) -> Result:
             Stream(requests(browser, "small.bin"), _REQUESTS),
         ]
         ours.measure(partial(paced, judged, 0.3))
-        for _ in range(bench.settings.rounds):
+        for _ in range(_BUSY_ROUNDS * bench.settings.rounds):
             sites = bench.origins.new_sites(islice(fronts, round(seconds * _NEW_SITES)))
             new = Stream(ours.tunnels(sites), _NEW_SITES, may_refuse=True)
             rounds = ours.measure(partial(paced, judged, seconds))

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 
 import sqlalchemy as sa
 
 from sitesieve.store import tables as t
-from sitesieve.store.database import Db, insert
+from sitesieve.store.database import Db, insert_for
 from sitesieve.verdict import DAY, State
 
 # How long a verdict is kept after its last visit, and how many are kept at most.
@@ -18,6 +19,14 @@ KEPT = {
 }
 TRAFFIC_KEPT = 400 * DAY
 _PRUNED_AT_ONCE = 5_000
+
+# Statements are built once: a worker's traffic waits while its counts are written.
+_ONE = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
+_VISIT = _ONE.values(
+    requests=t.verdicts.c.requests + sa.bindparam("n"), visited_at=sa.bindparam("now")
+)
+_CLIENTS = sa.select(sa.func.count()).where(t.visitors.c.name == t.verdicts.c.name)
+_RECOUNT = _ONE.values(clients=_CLIENTS.scalar_subquery())
 
 
 @dataclass
@@ -32,33 +41,36 @@ class Tally:
 def add(db: Db, tally: Tally, now: float) -> None:
     # Rows are taken in order, so that two machines cannot deadlock.
     if tally.requests:
-        visit = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
-        db.execute(
-            visit.values(requests=t.verdicts.c.requests + sa.bindparam("n"), visited_at=now),
-            [{"key": name, "n": n} for name, n in sorted(tally.requests.items())],
-        )
+        counts = sorted(tally.requests.items())
+        db.execute(_VISIT, [{"key": name, "n": n, "now": now} for name, n in counts])
     if tally.visitors:
         rows = [{"name": name, "client": client} for name, client in sorted(tally.visitors)]
-        db.execute(insert(db, t.visitors).on_conflict_do_nothing(), rows)
+        db.execute(_new_visitor(db.dialect.name), rows)
         recount_clients(db, {name for name, _ in tally.visitors})
     if tally.traffic:
-        new = insert(db, t.traffic)
+        columns, hours = t.traffic.c.keys(), sorted(tally.traffic.items())
         db.execute(
-            new.on_conflict_do_update(
-                index_elements=t.traffic.primary_key,
-                set_={"requests": t.traffic.c.requests + new.excluded.requests},
-            ),
-            [
-                dict(zip(t.traffic.c.keys(), (*key, n), strict=True))
-                for key, n in sorted(tally.traffic.items())
-            ],
+            _more_traffic(db.dialect.name),
+            [dict(zip(columns, (*key, n), strict=True)) for key, n in hours],
         )
 
 
 def recount_clients(db: Db, names: set[str]) -> None:
-    count = sa.select(sa.func.count()).where(t.visitors.c.name == t.verdicts.c.name)
-    one = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
-    db.execute(one.values(clients=count.scalar_subquery()), [{"key": n} for n in sorted(names)])
+    db.execute(_RECOUNT, [{"key": name} for name in sorted(names)])
+
+
+@cache
+def _new_visitor(dialect: str) -> sa.Executable:
+    return insert_for(dialect, t.visitors).on_conflict_do_nothing()
+
+
+@cache
+def _more_traffic(dialect: str) -> sa.Executable:
+    new = insert_for(dialect, t.traffic)
+    return new.on_conflict_do_update(
+        index_elements=t.traffic.primary_key,
+        set_={"requests": t.traffic.c.requests + new.excluded.requests},
+    )
 
 
 def prune(db: Db, now: float) -> bool:
