@@ -176,7 +176,7 @@ def visit_at_once(proxies, web):
 
 
 def test_workers_share_one_fetch_and_are_replaced_and_end_with_their_parent(new_proxy, web):
-    proxy = new_proxy(policy="hold = 20\n" + BLOCK_GAMBLING, args=["--workers", "2"]).start()
+    proxy = new_proxy(policy="hold = 20\n" + BLOCK_GAMBLING, args=["--workers", "3"]).start()
     visit_at_once([proxy], web)
 
     proxy.policy_file.write_text("spoilt")
@@ -184,7 +184,7 @@ def test_workers_share_one_fetch_and_are_replaced_and_end_with_their_parent(new_
     for worker in workers:
         worker.kill()
     assert {proxy.status(f"https://{web.site(CASINO)}/") for _ in range(8)} == {403}
-    assert proxy.log.count("starting another") == len(workers) == 3
+    assert proxy.log.count("starting another") == len(workers) == 5  # two are classifiers
 
     workers = proxy.processes()[1:]
     parent.kill()
@@ -205,13 +205,25 @@ def test_a_fetch_outlives_the_process_that_began_it(new_proxy, web):
     eventually(lambda: "classifier 1 ended" in proxy.log)
 
 
-def test_a_stuck_classifier_lets_nothing_through(new_proxy, web):
+def test_a_stuck_classifier_lets_nothing_through_and_is_used_again(new_proxy, web):
     proxy = new_proxy(policy="hold = 20\n" + BLOCK_GAMBLING).start()
     (classifier := proxy.processes()[-1]).suspend()
     try:
         assert "gambling" in proxy.curl(f"https://{web.site(CASINO)}/").body
     finally:
         classifier.resume()
+
+    def fetched_by_the_classifier():
+        dialling = []
+
+        async def page(_):
+            dialling.extend(classifier.net_connections("tcp"))
+            return html(CASINO)
+
+        assert proxy.status(f"https://{web.site(page)}/") == 403
+        return dialling
+
+    eventually(fetched_by_the_classifier)
 
 
 def test_a_fleet_shares_fetches_reviews_and_grants(new_proxy, web, postgres):
