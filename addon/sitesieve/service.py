@@ -71,6 +71,7 @@ def serve(
         jobs["metrics"] = partial(_metrics, home, board, for_metrics)
         lines.append(f"  metrics  {ports.url_of(for_metrics)}/metrics")
     lines.append(f"  try      curl -x {ports.url_of(sockets[0])} -I http://example.com/")
+    home.remember_store()
     say("\n".join(lines))
     gc.freeze()  # or the collector would unshare the children's memory
     with folder:

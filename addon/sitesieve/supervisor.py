@@ -33,6 +33,7 @@ def supervise(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     running: dict[str, BaseProcess] = {}
     next_daily, give_way = 0.0, GiveWay() if can_give_way() else None
+    pause = _STEER_SECONDS if give_way else 3600
     try:
         while True:
             for name in [name for name in jobs if name not in running]:
@@ -44,7 +45,7 @@ def supervise(
                 next_daily = started + 86_400
                 daily()
             sentinels = [child.sentinel for child in running.values()]
-            while not wait(sentinels, _STEER_SECONDS) and time.monotonic() < next_daily:
+            while not wait(sentinels, pause) and time.monotonic() < next_daily:
                 if give_way:
                     give_way.steer([pid for name in background if (pid := running[name].pid)])
             time.sleep(max(0.05, started + _RESTART_SECONDS - time.monotonic()))

@@ -6,7 +6,6 @@ loopback. The exit status is 1 if a row could not be measured; a missed target i
 
 import argparse
 import gc
-import resource
 import signal
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from benchmarks.peers.figures import Result
 from benchmarks.peers.programs import Failure
 
 from sitesieve.engine.engine import KEPT_VERDICTS
+from sitesieve.ports import allow_many_sockets
 
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "page": page_rows.page,
@@ -88,8 +88,7 @@ def main() -> int:
     real_pages = pages.read_folder(arguments.pages) if arguments.pages else []
     sizes = arguments.rounds, arguments.seconds, arguments.minutes, arguments.met_before
     settings = Settings(real_pages, _blocklist(arguments.blocklist), *sizes)
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_sockets()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     gc.freeze()  # a full collection here would show as the proxy's latency
     with ExitStack() as stack:

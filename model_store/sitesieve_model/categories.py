@@ -1,5 +1,7 @@
 """The standard categories. A model trained on another corpus may bring others."""
 
+_LONGEST_NAME = 60
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -17,3 +19,8 @@ LIST_ONLY = _names(
     file_sharing remote_access shorteners infrastructure"""
 )
 STANDARD = RESTRICTED | ORDINARY | LIST_ONLY
+
+
+def could_be_category(text: str) -> bool:
+    """Whether a cell of a corpus or a site list is fit to be the name of a category."""
+    return 0 < len(text) <= _LONGEST_NAME and text.isprintable()

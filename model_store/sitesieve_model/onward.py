@@ -1,10 +1,11 @@
 """Where a page sends a browser next: by a refresh, by frames, or by a script."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_FRAMES = 3
 # A slower refresh reloads a page that is meant to be read; it is not a redirect.
@@ -32,8 +33,8 @@ def refresh_target(content: str) -> str | None:
     return match[2].strip().strip("'\"") or None
 
 
-def sources(tree: LexborHTMLParser, tags: str) -> tuple[str, ...]:
-    written = ((node.attributes.get("src") or "").strip() for node in tree.css(tags))
+def sources(frames: Iterable[LexborNode]) -> tuple[str, ...]:
+    written = ((node.attributes.get("src") or "").strip() for node in frames)
     return tuple(source for source in written if source and not _WALL.search(source))[:MAX_FRAMES]
 
 
@@ -43,7 +44,7 @@ def from_stub(html: str, refresh: str | None) -> tuple[str | None, tuple[str, ..
     tree.strip_tags(["noscript"])
     scripts = (_REDIRECT.match(node.text()) for node in tree.tags("script"))
     target = refresh or next((found[2] for found in scripts if found), None)
-    frames = sources(tree, "frame, iframe")
+    frames = sources(tree.css("frame, iframe"))
     if (tag := tree.css_first("base[href]")) and (base := tag.attributes["href"]):
         with suppress(ValueError):
             return target and urljoin(base, target), tuple(urljoin(base, f) for f in frames)

@@ -100,7 +100,7 @@ def _read(body: bytes, content_type: str | None) -> Page:
         text=_tidy(tree.body.text(separator=" ")) if tree.body else "",
         rating=_tidy(" ".join(meta.get("rating", ()))),
         refresh=refresh_target(first("refresh")),
-        frames=sources(tree, "frame"),
+        frames=sources(tree.tags("frame")),
     )
 
 

@@ -193,7 +193,7 @@ def test_a_locked_database(proxy, web):
         refused = proxy.cli("review", "label", food, "gambling", check=False)
         assert (refused.returncode, refused.stdout) == (2, "")
         assert "locked" in refused.stderr
-    eventually(lambda: stored(proxy, casino))
+    assert eventually(lambda: stored(proxy, casino))[0] == "labelled"
     assert len(web.fetches(casino)) == 1
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sitesieve_model.categories import STANDARD
+from sitesieve_model.categories import STANDARD, could_be_category
 from sitesieve_model.errors import InputError, did_you_mean
 from sitesieve_model.hosts import BadHost, host_in, is_suffix, site_of
 from sitesieve_model.page import MAX_BYTES, Page, read_page
@@ -20,7 +20,6 @@ _HTML = (".html", ".htm", ".xhtml")
 _TABLES = (".jsonl", ".ndjson", ".csv", ".tsv")
 _SHOWN = 10
 _RARE = 5
-_MAX_CATEGORY = 60
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -152,7 +151,7 @@ def _example(row: Row, folder: Path) -> Example:
     category = _text(row, "category")
     if not category:
         raise BadRow('no "category"')
-    if len(category) > _MAX_CATEGORY or not category.isprintable():
+    if not could_be_category(category):
         raise BadRow(f"{category[:40]!r} is not the name of a category; are the columns in order?")
     if _text(row, "file") and not any(_text(row, key) for key in CONTENT[:4]):
         page = _read_html(folder / str(row["file"]).strip())

@@ -46,12 +46,7 @@ def run(
     from sitesieve.service import serve
 
     home = Home.at(state, policy, store)
-
-    def started(banner: str) -> None:
-        home.remember_store()
-        output.say(banner)
-
-    serve(home, listen, workers, console, console_name or (), metrics, started)
+    serve(home, listen, workers, console, console_name or (), metrics, output.say)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sitesieve.lists import files, ut1
 from sitesieve.lists.lines import Scope, Skipped, parse
+from sitesieve_model.categories import could_be_category
 from sitesieve_model.errors import InputError
 from sitesieve_model.terms import fold
 
@@ -17,7 +18,6 @@ _CATEGORY = re.compile(r"category|label|class")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20
 _SHOWN = 5
-_MAX_CATEGORY = 60  # as in a corpus
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def _rows(path: Path, part: files.Part, warn: Callable[[str], None]) -> Iterator
         if "\n" in (name + label).strip():
             raise files.Unusable(f"line {line} opens a quote that it does not close")
         host, category = _host(name), "_".join(fold(label).split()).strip(".\0")
-        if host and 0 < len(category) <= _MAX_CATEGORY and category.isprintable():
+        if host and could_be_category(category):
             yield category, host
         elif (unusable := unusable + 1) <= _SHOWN:
             fault = "has no usable category" if host else "is not a host name or a front page's URL"

@@ -114,7 +114,6 @@ class Line:
         while True:
             with suppress(OSError, EOFError):
                 await self._listen()
-            self._writer = None
             for reports in self._asked.values():
                 reports.put_nowait(None)
             await asyncio.sleep(_PULSE_SECONDS)

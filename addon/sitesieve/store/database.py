@@ -179,12 +179,8 @@ def _postgresql_engine(url: str) -> sa.Engine:
 type Insert = sqlite.Insert | postgresql.Insert
 
 
-def insert(db: Db, table: sa.Table) -> Insert:
-    """An INSERT that can take ON CONFLICT, which both databases spell alike."""
-    return insert_for(db.dialect.name, table)
-
-
 def insert_for(dialect: str, table: sa.Table) -> Insert:
+    """An INSERT that can take ON CONFLICT, which both databases spell alike."""
     if dialect == "sqlite":
         return sqlite.insert(table)
     from sqlalchemy.dialects import postgresql  # slow to load

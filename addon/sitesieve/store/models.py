@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from sitesieve.store import audit, changes
-from sitesieve.store.database import Db, insert
+from sitesieve.store.database import Db, insert_for
 from sitesieve.store.tables import models
 
 SHIPPED = "shipped"
@@ -37,7 +37,9 @@ def archive(db: Db, name: str) -> bytes | None:
 
 def add(db: Db, name: str, note: str, data: bytes) -> None:
     """A model that is there already keeps its date and note. Its archive is renewed."""
-    new = insert(db, models).values(id=name, added_at=time.time(), note=note, archive=data)
+    new = insert_for(db.dialect.name, models).values(
+        id=name, added_at=time.time(), note=note, archive=data
+    )
     renewed = {"archive": new.excluded.archive}
     db.execute(new.on_conflict_do_update(index_elements=[models.c.id], set_=renewed))
 
