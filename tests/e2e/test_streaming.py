@@ -146,6 +146,24 @@ def test_a_decrypted_http2_upload_goes_at_the_origins_pace(proxy, web, tmp_path)
     assert int(held.split()[1]) < 5 << 20
 
 
+def test_an_http2_client_may_send_all_that_the_first_settings_allow(proxy, web):
+    site = web.site(RECIPES)
+    hosts = f'"{site}:443" = "127.0.0.1:{http2.origin_port(web, site)}"'
+    proxy.policy('[default]\ndecrypt = "all"', hosts=hosts)
+    client = http2.Client(proxy.tls(site, alpn=["h2"]), site)
+    client.sock.sendall(client.h2.data_to_send())
+    for _ in ("the first settings", "the connection's window"):
+        head = client.sock.recv(9)
+        client.h2.receive_data(head + client.sock.recv(int.from_bytes(head[:3])))
+    assert client.h2.remote_settings.initial_window_size > 65_535
+    client.ask("/7", "PUT")
+    for _ in range(min(client.h2.local_flow_control_window(1), 2 << 20) // len(http2.BLOCK)):
+        client.h2.send_data(1, http2.BLOCK)
+    client.h2.end_stream(1)
+    client.sock.sendall(client.h2.data_to_send())
+    assert client.finish(1) == 7
+
+
 def test_many_plain_requests_reuse_one_connection_to_the_origin(proxy, web):
     proxy.policy()
     site, sock = web.site(RECIPES), proxy.socket()

@@ -16,7 +16,7 @@ from mitmproxy.proxy.layers.http._events import (
     ResponseEndOfMessage,
 )
 from mitmproxy.proxy.layers.http._http1 import Http1Connection
-from mitmproxy.proxy.layers.http._http2 import Http2Connection
+from mitmproxy.proxy.layers.http._http2 import Http2Connection, Http2Server
 from mitmproxy.proxy.mode_specs import UpstreamMode
 
 from sitesieve.proxy.dispatch import Hooks
@@ -111,9 +111,14 @@ class Http(http.HttpLayer):
         yield from super().register_connection(command)
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        client, starting = self.context.client, isinstance(event, events.Start)
+        if starting and client.alpn == b"h2":
+            # mitmproxy would make this and start it at once, too soon for `Paced` to have a say.
+            self.connections[client] = Http2Server(self.context.fork())
+            self._adopt(client, self.connections[client])
         yield from super()._handle_event(event)
-        if isinstance(event, events.Start):
-            self._adopt(self.context.client, self.connections[self.context.client])
+        if starting and client not in self._paced:
+            self._adopt(client, self.connections[client])
         elif isinstance(event, events.DataReceived):
             for sender in [c for c, box in self._inboxes.items() if len(box) > MAX_UNREAD_BYTES]:
                 del self._inboxes[sender]

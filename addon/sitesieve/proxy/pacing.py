@@ -28,10 +28,14 @@ class Paced:
         self._layer, self._h2 = layer, layer.h2_conn
         self._acknowledge = self._h2.acknowledge_received_data
         self._h2.acknowledge_received_data = self._owe  # type: ignore[method-assign, assignment]
-        self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
         self._h2._closed_streams._size_limit = _REMEMBERED  # type: ignore[attr-defined]
         if isinstance(layer, Http2Client):
+            self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
             layer.our_stream_id[NO_STREAM] = NO_STREAM
+        else:
+            # A client sends without being asked, so it must learn of the window in our first frame.
+            self._h2.local_settings.initial_window_size = WINDOW
+            self._h2.local_settings.acknowledge()
 
     def is_backed_up(self, stream: int) -> bool:
         """Whether bytes of this stream wait for this connection's peer to make room."""
