@@ -28,8 +28,8 @@ from benchmarks.peers import clients, pages
 from benchmarks.peers.load import flat_out
 from benchmarks.peers.programs import LOOPBACK, Failure, find, free_port, running
 
-from sitesieve import accesslog
 from sitesieve.home import Home
+from sitesieve.logs import accesslog
 from sitesieve.store import tables
 from sitesieve.store.database import Store
 

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sitesieve import accesslog
 from sitesieve.home import Home
-from sitesieve.models import shipped
+from sitesieve.logs import accesslog
+from sitesieve.registry.models import shipped
 from sitesieve.store import tables
 from sitesieve.store.database import Store
 

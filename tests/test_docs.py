@@ -13,10 +13,10 @@ from aiohttp.web import Response
 from typer.testing import CliRunner
 
 from operate.installed import write_authority
-from sitesieve.board import Board
 from sitesieve.cli.app import app
-from sitesieve.monitor import Monitor
 from sitesieve.policy import schema
+from sitesieve.runtime.metrics import Monitor
+from sitesieve.runtime.status import Board
 from sitesieve_model.categories import STANDARD
 from sitesieve_train.corpus import read_corpus
 from support.manual import PAGES, ROOT, anchors, blocks, code_spans, links

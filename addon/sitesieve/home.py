@@ -7,7 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
-from sitesieve.drafts import hand_over, replacing
+from sitesieve.files.atomic import write_whole
+from sitesieve.policy.presets import preset
 from sitesieve_model.errors import InputError
 
 SERVICE_STATE = Path("/var/lib/sitesieve")
@@ -94,21 +95,3 @@ def _usual_state() -> Path:
                 "(sudo -u sitesieve), or give --state for another"
             )
     return own
-
-
-def preset(name: str) -> str:
-    return (Path(__file__).parent / "policy" / "presets" / f"{name}.toml").read_text("utf-8")
-
-
-def private(path: str, flags: int) -> int:
-    """An `opener` for files that only their owner may read."""
-    return os.open(path, flags, 0o600)
-
-
-def write_whole(file: Path, text: str) -> None:
-    """Write a private file so that a reader, or a crash, never meets half of it."""
-    new = not file.exists()
-    with replacing(file) as out:
-        out.write(text.encode())
-    if new:
-        hand_over(file, like=file.parent)

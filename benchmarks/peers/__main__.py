@@ -18,7 +18,7 @@ from benchmarks.peers.bench import Bench, Settings
 from benchmarks.peers.figures import Result
 from benchmarks.peers.programs import Failure
 
-from sitesieve.engine.engine import KEPT_VERDICTS
+from sitesieve.decision.engine import KEPT_VERDICTS
 from sitesieve.ports import allow_many_sockets
 
 ROWS: dict[str, Callable[[Bench], Result]] = {

@@ -7,8 +7,8 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from sitesieve import accesslog
 from sitesieve.cli.app import app
+from sitesieve.logs import accesslog
 from sitesieve_model.errors import InputError
 from support.pages import CASINO, PUZZLING, RECIPES
 from support.proxy import BLOCK_GAMBLING, json_lines, sitesieve

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from sitesieve.engine import learner
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.records import Request
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.records import Request
 from sitesieve.fetch import dns
 from sitesieve.home import Home
 from sitesieve.store import changes, grants, reviews, verdicts
 from sitesieve.store.database import Store
 from sitesieve.verdict import DAY, HOUR, MINUTE, State, Verdict, succeed
+from sitesieve.verdicts import loader
 from support.pages import CASINO, RECIPES
 from support.web import html
 
@@ -192,7 +192,7 @@ def test_a_subdomain_that_its_own_page_blocks_is_looked_at_again(home, web):
 
 
 def test_when_all_fetches_are_taken_a_new_site_is_refused_not_let_through(home, web, monkeypatch):
-    monkeypatch.setattr(learner, "MOST_FETCHES", 1)
+    monkeypatch.setattr(loader, "MOST_FETCHES", 1)
 
     async def slow(_):
         await asyncio.sleep(2)

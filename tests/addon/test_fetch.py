@@ -8,12 +8,12 @@ import uvloop
 
 from sitesieve.fetch.addresses import Scope, scope_of
 from sitesieve.fetch.dns import Dns
-from sitesieve.fetch.inspector import Inspector
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.load import parse_policy
-from sitesieve.proxy.picker import Picker
-from sitesieve.roots import tls_context
+from sitesieve.proxy.dialer import Picker
+from sitesieve.tls.roots import tls_context
 from sitesieve.verdict import DAY, HOUR
+from sitesieve.verdicts.site_classifier import Inspector
 from sitesieve_model.model import Model
 from support.pages import CASINO, RECIPES
 from support.programs import free_port
@@ -214,7 +214,7 @@ def test_a_url_that_hangs_leaves_time_for_the_next(model, web, monkeypatch):
         await asyncio.sleep(60 if request.secure else 0)
         return html(CASINO)
 
-    monkeypatch.setattr("sitesieve.fetch.inspector.FETCH_SECONDS", 2.4)
+    monkeypatch.setattr("sitesieve.verdicts.site_classifier.FETCH_SECONDS", 2.4)
     assert inspect(model, web, web.site(hangs_on_https))[0].category == "gambling"
 
 

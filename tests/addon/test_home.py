@@ -3,8 +3,9 @@ import os
 import pytest
 
 from sitesieve import home as homes
-from sitesieve.home import Home, preset
+from sitesieve.home import Home
 from sitesieve.policy.load import load_policy
+from sitesieve.policy.presets import preset
 from sitesieve_model.errors import InputError
 
 

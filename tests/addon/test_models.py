@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from sitesieve import models, promotion
-from sitesieve.models import catalogue, model_in_use
+from sitesieve.registry import models, promotion
+from sitesieve.registry.models import catalogue, model_in_use
 from sitesieve.store import audit, changes, tables
 from sitesieve.store.models import STEPS_BACK
 from sitesieve_model.errors import InputError

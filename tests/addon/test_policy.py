@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitesieve.home import preset
 from sitesieve.policy.check import doubts
 from sitesieve.policy.load import PolicyError, load_policy, load_users, parse_policy
 from sitesieve.policy.paths import canonical_path
+from sitesieve.policy.presets import preset
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Group, Policy
 from sitesieve.policy.sites import parse_pattern

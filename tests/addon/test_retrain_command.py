@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from sitesieve.cli.app import app
-from sitesieve.models import catalogue, model_in_use
+from sitesieve.registry.models import catalogue, model_in_use
 from sitesieve.review import decisions
 from sitesieve.store import reviews, verdicts
 from sitesieve.verdict import finding

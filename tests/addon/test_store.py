@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from sitesieve.engine.overrides import read_news
+from sitesieve.decision.overrides import read_news
 from sitesieve.store import changes, database, demand, grants, reviews, tables, transfer, verdicts
 from sitesieve.store.database import Store, StoreError
 from sitesieve.verdict import DAY, Evidence, State, Verdict

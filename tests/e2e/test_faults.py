@@ -129,7 +129,7 @@ def test_hundreds_of_large_pages_that_never_end(new_proxy, web):
 
 def test_clients_that_send_garbage_half_a_hello_or_nothing(new_proxy, web):
     quick = new_proxy(policy="hold = 0\n[default]", extra="idle_timeout = 2")
-    quick.patch("from sitesieve.proxy import listener; listener.OPENING_SECONDS = 2").start()
+    quick.patch("from sitesieve.proxy.tunnel import listener; listener.OPENING_SECONDS = 2").start()
     site, noise = web.site(RECIPES), random.Random(8)
     assert quick.status(f"https://{site}/") == 200
     worker = quick.processes()[1]

@@ -104,8 +104,8 @@ def test_no_start_on_a_port_in_use(new_proxy):
 @kinds
 def test_a_fault_blocks_that_request_and_is_logged(new_proxy, web, kind):
     code = """
-from sitesieve.engine import precedence
-from sitesieve.proxy.doorman import Doorman
+from sitesieve.decision import precedence
+from sitesieve.proxy.access import Doorman
 from sitesieve_model.model import Model
 def spoil(owner, name, word):
     real = getattr(owner, name)

@@ -1,9 +1,9 @@
 from contextlib import closing
 
 from sitesieve.home import Home
+from sitesieve.registry.stored_pages import busiest
 from sitesieve.review import decisions
 from sitesieve.store.database import Store
-from sitesieve.stored_pages import busiest
 from support.dialect import sites_in_dialect
 from support.pages import page
 from support.proxy import eventually

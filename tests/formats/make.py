@@ -14,8 +14,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from sitesieve import promotion
 from sitesieve.home import Home
+from sitesieve.registry import promotion
 from sitesieve.review import decisions
 from sitesieve.store import demand, grants, reviews, verdicts
 from sitesieve.store.database import SCHEMA, Store

@@ -2,7 +2,7 @@ import json
 import threading
 
 from operate.installed import line
-from sitesieve import accesslog
+from sitesieve.logs import accesslog
 
 DAY, NOW = 86_400, 1_803_895_200  # 2027-03-01T10:00Z
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from operate.installed import all_rows, command, records, write_authority
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.overrides import read_news
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.overrides import read_news
 from sitesieve.home import Home
 from sitesieve.review import decisions
 from sitesieve.store import grants, models, reviews, transfer

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from operate.installed import all_rows, command, records, write_authority
-from sitesieve import doctor
+from sitesieve.admin import doctor
 from sitesieve.home import Home
 from sitesieve.store import changes
 from sitesieve.store.database import Store

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from operate.installed import command
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.records import Request
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.records import Request
 from sitesieve.home import Home
 from sitesieve.lists.index import Lists
 from sitesieve.policy.schema import ListSource

@@ -10,9 +10,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from operate.installed import write_authority
-from sitesieve import monitor, ports
-from sitesieve.board import Board, Status
+from sitesieve import ports
 from sitesieve.home import Home
+from sitesieve.runtime import metrics
+from sitesieve.runtime.status import Board, Status
 from support import pages
 from support.programs import free_port
 from support.proxy import eventually
@@ -24,7 +25,7 @@ WELL = Status(0, "abc", {"allow": 7, "block": 2}, {"labelled": 3}, 1, 5, {})
 def served(tmp_path):
     home, board, sock = Home.at(tmp_path / "state"), Board(2), ports.listen("0", "")[0]
     write_authority(home, days=1000)
-    threading.Thread(target=monitor.serve, args=(home, board, sock), daemon=True).start()
+    threading.Thread(target=metrics.serve, args=(home, board, sock), daemon=True).start()
     return home, board, partial(fetch, sock.getsockname()[1])
 
 

@@ -9,9 +9,10 @@ import zipfile
 import pytest
 
 from operate.installed import all_rows, command, holders, line, records, write_authority
-from sitesieve import accesslog, erase
-from sitesieve.engine.journal import visitor_id
+from sitesieve.admin import erase
+from sitesieve.decision.recorder import visitor_id
 from sitesieve.home import Home
+from sitesieve.logs import accesslog
 from sitesieve.review import trail
 from sitesieve.store import grants, reviews, tables
 from sitesieve.store.database import Store

@@ -1,9 +1,9 @@
 import pytest
 
 from operate.installed import command, line, records
-from sitesieve import accesslog
 from sitesieve.home import Home
-from sitesieve.report import boundary
+from sitesieve.logs import accesslog
+from sitesieve.logs.report import boundary
 from sitesieve_model.errors import InputError
 
 CASINO = {"site": "casino.test", "category": "gambling", "group": "pupils", "client": "10.0.0.2"}

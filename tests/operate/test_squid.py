@@ -12,7 +12,7 @@ import pytest
 
 from operate.installed import holders
 from operate.real_squid import Squid, launcher, open_folder
-from sitesieve.engine.records import Request
+from sitesieve.decision.records import Request
 from sitesieve.squid import protocol
 from support import pages
 from support.programs import need

@@ -8,15 +8,15 @@ import sys
 
 import sqlalchemy as sa
 
-from sitesieve import promotion
-from sitesieve.models import model_in_use
+from sitesieve.registry import promotion
+from sitesieve.registry.models import model_in_use
 from sitesieve.store.database import Store
 
 
 def killed_at(step, home, choice):
     """Whether the process was killed, as it is unless the work has fewer steps."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["sitesieve.promotion", "psycopg", "pytest"])
+    context.set_forkserver_preload(["sitesieve.registry.promotion", "psycopg", "pytest"])
     process = context.Process(target=_promote, args=(step, home, choice))
     process.start()
     process.join(60)

@@ -68,7 +68,7 @@ class Proxy:
         self.state, self.log_file = folder / "state", folder / "proxy.log"
         self.policy_file, self.trust = self.state / "policy.toml", folder / "trust.pem"
         self.port, self.launcher, self.env = free_port(), None, {}
-        self.script = Path(package.__file__).parent / "proxy" / "script.py"
+        self.script = Path(package.__file__).parent / "runtime" / "mitmproxy_script.py"
         self.state.mkdir(parents=True, exist_ok=True)
         self.policy_file.write_text(f"{policy}\n{web.network(**network)}")
 

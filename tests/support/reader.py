@@ -17,9 +17,10 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from sitesieve.accesslog import timestamp
 from sitesieve.cli.app import app
-from sitesieve.home import Home, preset
+from sitesieve.home import Home
+from sitesieve.logs.accesslog import timestamp
+from sitesieve.policy.presets import preset
 from sitesieve.store.database import Store
 from sitesieve_model.folder import FORMAT
 from sitesieve_model.model import Model

@@ -7,7 +7,7 @@ from collections import Counter
 from sitesieve.console import login
 from sitesieve.console.app import create_app
 from sitesieve.review import queue
-from sitesieve.review.stakes import Stakes
+from sitesieve.review.priority import Stakes
 from sitesieve.store import demand, reviews, verdicts
 from sitesieve.verdict import DAY, Evidence, State, Verdict
 from sitesieve_model.page import Page

@@ -9,7 +9,7 @@ from sitesieve.cli.options import Json, ModelDir, PolicyFile, State, StoreUrl
 from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:
-    from sitesieve.classify import Result
+    from sitesieve.admin.classify import Result
 
 app = typer.Typer()
 
@@ -32,7 +32,7 @@ def classify(
     import asyncio
     from itertools import groupby
 
-    from sitesieve import classify as work
+    from sitesieve.admin import classify as work
     from sitesieve.home import Home
     from sitesieve.policy.load import load_policy
     from sitesieve_model.hosts import normalise
@@ -42,7 +42,7 @@ def classify(
     if model:  # the policy's categories and accuracy were chosen for another model
         loaded, rules, accuracy = Model.load(model), load_policy(home.policy, None), None
     else:
-        from sitesieve.models import model_in_use
+        from sitesieve.registry.models import model_in_use
         from sitesieve.store.database import Store
 
         loaded = model_in_use(home, Store(home.database))

@@ -91,15 +91,15 @@ def crawl(
 
 
 def _visitor(home: "Home", delay: float, timeout: float) -> "Visitor":
-    from sitesieve.crawl.manners import Spacing
+    from sitesieve.crawl.politeness import Spacing
     from sitesieve.crawl.visit import Visitor
     from sitesieve.fetch.dns import Dns
-    from sitesieve.fetch.inspector import Inspector
     from sitesieve.fetch.routes import Routes
-    from sitesieve.models import model_in_use
     from sitesieve.policy.load import load_policy
-    from sitesieve.roots import tls_context
+    from sitesieve.registry.models import model_in_use
     from sitesieve.store.database import Store
+    from sitesieve.tls.roots import tls_context
+    from sitesieve.verdicts.site_classifier import Inspector
 
     model = model_in_use(home, Store(home.database))
     network = load_policy(home.policy, model.categories).network

@@ -28,8 +28,8 @@ def explain(
     """Show each step of the decision that the proxy would take. Nothing is stored."""
     import asyncio
 
-    from sitesieve.engine import explain as telling
-    from sitesieve.engine.engine import Engine
+    from sitesieve.decision import explain as telling
+    from sitesieve.decision.engine import Engine
     from sitesieve.home import Home
 
     request = telling.request_for(url, client, user)

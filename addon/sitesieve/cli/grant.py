@@ -33,8 +33,8 @@ def grant(
     json: Json = False,
 ) -> None:
     """Allow a site for a while, for a client, a user or a group."""
-    from sitesieve.accesslog import timestamp
     from sitesieve.home import Home
+    from sitesieve.logs.accesslog import timestamp
     from sitesieve.policy.load import load_policy
     from sitesieve.store import grants
     from sitesieve.store.database import Store

@@ -67,8 +67,8 @@ def report(
     """Sum up this machine's access log."""
     import time
 
-    from sitesieve import report as sums
     from sitesieve.home import Home
+    from sitesieve.logs import report as sums
     from sitesieve.policy.load import load_policy
     from sitesieve_model import hosts
 
@@ -144,9 +144,9 @@ def erase(
     json: Json = False,
 ) -> None:
     """Remove a client or user from the logs and the store. There is no undo."""
-    from sitesieve.backup.archive import SCRATCH
-    from sitesieve.backup.restore import KEPT
-    from sitesieve.erase import erase as remove
+    from sitesieve.admin.backup.archive import SCRATCH
+    from sitesieve.admin.backup.restore import KEPT
+    from sitesieve.admin.erase import erase as remove
     from sitesieve.home import Home
     from sitesieve_model import hosts
 

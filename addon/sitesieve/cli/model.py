@@ -24,7 +24,7 @@ def info(
     json: Json = False,
 ) -> None:
     """Describe a model: its categories, its data and what its gate gives."""
-    from sitesieve.models import model_in_use
+    from sitesieve.registry.models import model_in_use
     from sitesieve_model.model import Model
 
     facts = _facts(Model.load(model) if model else model_in_use(*open_store(state, policy, store)))
@@ -41,8 +41,8 @@ def list_models(
     """List the models, newest first."""
     from datetime import datetime
 
-    from sitesieve.models import catalogue
-    from sitesieve.promotion import BASE
+    from sitesieve.registry.models import catalogue
+    from sitesieve.registry.promotion import BASE
 
     rows = []
     for entry in catalogue(*open_store(state, policy, store)):
@@ -90,7 +90,7 @@ def use(
     json: Json = False,
 ) -> None:
     """Put a model in use, on every machine that shares the store."""
-    from sitesieve import promotion
+    from sitesieve.registry import promotion
 
     home, opened = open_store(state, policy, store)
     _announce(promotion.use(home, opened, choice, actor(), note, force=force).id, json)
@@ -101,7 +101,7 @@ def rollback(
     state: State = None, policy: PolicyFile = None, store: StoreUrl = None, json: Json = False
 ) -> None:
     """Return to the model that was in use before this one."""
-    from sitesieve import promotion
+    from sitesieve.registry import promotion
 
     _announce(promotion.rollback(*open_store(state, policy, store), actor()).id, json)
     if not json:
@@ -122,7 +122,7 @@ def _percent(share: float | None) -> str:
 def _facts(model: "Model") -> dict[str, Any]:
     from contextlib import suppress
 
-    from sitesieve.promotion import BASE
+    from sitesieve.registry.promotion import BASE
     from sitesieve_model.categories import RESTRICTED
     from sitesieve_model.curve import Unreachable, point_for
 

@@ -33,7 +33,7 @@ def doctor(
     """Check the store, model, policy, CA, port and file modes. Exits with 1 if one fails."""
     from dataclasses import asdict
 
-    from sitesieve.doctor import Doctor, Status
+    from sitesieve.admin.doctor import Doctor, Status
     from sitesieve.home import Home
 
     seen = set()
@@ -60,7 +60,7 @@ def backup(
     """Save the store, the policy and the CA in one private file. Proxies may keep running."""
     from contextlib import closing
 
-    from sitesieve.backup import archive
+    from sitesieve.admin.backup import archive
     from sitesieve.home import Home
     from sitesieve.store import transfer
     from sitesieve.store.database import Store
@@ -95,7 +95,7 @@ def restore(
     json: Json = False,
 ) -> None:
     """Put a backup in place. It may move between SQLite and PostgreSQL."""
-    from sitesieve.backup.restore import restore as put_back
+    from sitesieve.admin.backup.restore import restore as put_back
     from sitesieve.home import Home
 
     done = put_back(file, Home.at(state, policy, store), replace=replace, only=only)

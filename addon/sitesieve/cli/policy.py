@@ -32,17 +32,19 @@ def init(
     """Write a commented policy to start from."""
     from datetime import datetime
 
-    from sitesieve import home
+    from sitesieve.files.atomic import write_whole
+    from sitesieve.home import Home
+    from sitesieve.policy import presets
 
-    file = home.Home.at(state, policy).policy.resolve()
-    if file.exists() and file.read_bytes() not in [home.preset(p).encode() for p in Preset]:
+    file = Home.at(state, policy).policy.resolve()
+    if file.exists() and file.read_bytes() not in [presets.preset(p).encode() for p in Preset]:
         if not force:
             raise InputError(f"{file} has been edited; --force replaces it and keeps a copy")
         copy = file.with_name(f"{file.name}.{datetime.now():%Y-%m-%d-%H%M%S.%f}.bak")
         copy.write_bytes(file.read_bytes())
         output.say(f"Kept the old policy as {copy}")
     file.parent.mkdir(parents=True, exist_ok=True)
-    home.write_whole(file, home.preset(preset))
+    write_whole(file, presets.preset(preset))
     output.say(f"Wrote the {preset} policy to {file}")
 
 
@@ -55,7 +57,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Check the policy, and point out rules that can never apply."""
-    from sitesieve.engine.engine import Engine
+    from sitesieve.decision.engine import Engine
     from sitesieve.home import Home
 
     home = Home.at(state, file or policy, store)
@@ -81,10 +83,10 @@ def replay(
     """Show what a draft would change in logged traffic. Give it as --policy."""
     import asyncio
 
-    from sitesieve import accesslog
-    from sitesieve.engine.engine import Engine
+    from sitesieve.admin.replay import replay
+    from sitesieve.decision.engine import Engine
     from sitesieve.home import Home
-    from sitesieve.replay import replay
+    from sitesieve.logs import accesslog
 
     home = Home.at(state, policy, store)
     if not (logs := logs or accesslog.files(home.logs)):

@@ -27,7 +27,8 @@ def retrain(
     json: Json = False,
 ) -> None:
     """Adapt the model to the reviews, and use it if no worse."""
-    from sitesieve.cli import retrain_output, retraining
+    from sitesieve.cli import retrain_output
+    from sitesieve.registry import retraining
 
     report = retraining.retrain(
         *open_store(state, policy, store), actor(), dry_run=dry_run, out=out

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict
 
 from sitesieve.cli import output
-from sitesieve.cli.retraining import Outcome, Report
-from sitesieve.stored_pages import Change
+from sitesieve.registry.retraining import Outcome, Report
+from sitesieve.registry.stored_pages import Change
 from sitesieve_train.retraining.trial import LEAST_SITES, Check, Tally
 
 _HEADER = ["test", "pages", "model", "coverage", "accuracy", "wrong", "caught", "false blocks"]

@@ -45,11 +45,11 @@ def list_(
 ) -> None:
     """List the disputed and uncertain sites, most useful first."""
     from sitesieve.cli import review_output
-    from sitesieve.models import model_in_use
+    from sitesieve.registry.models import model_in_use
     from sitesieve.review import queue
     from sitesieve.review.entries import entries
+    from sitesieve.review.priority import Stakes, policy_in_force
     from sitesieve.review.queue import Pile
-    from sitesieve.review.stakes import Stakes, policy_in_force
 
     home, opened = open_store(state, policy, store)
     in_force = policy_in_force(home, model_in_use(home, opened))
@@ -105,10 +105,10 @@ def label(
 ) -> None:
     """Give sites a category. It outranks the model and the lists."""
     from sitesieve.cli import review_output
-    from sitesieve.models import model_in_use
+    from sitesieve.registry.models import model_in_use
     from sitesieve.review import decisions
     from sitesieve.review.entries import entries
-    from sitesieve.review.stakes import categories, category_of
+    from sitesieve.review.priority import categories, category_of
     from sitesieve_model.errors import InputError
     from sitesieve_model.hosts import is_suffix, name_of
 
@@ -215,7 +215,7 @@ def export(
     """Write the labels and their pages as a training corpus."""
     import sys
 
-    from sitesieve.home import write_whole
+    from sitesieve.files.atomic import write_whole
     from sitesieve.review.export import as_csv, as_json_lines, corpus, may_replace
     from sitesieve_model.errors import InputError
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from sitesieve.accesslog import timestamp
 from sitesieve.cli import output
+from sitesieve.logs.accesslog import timestamp
 from sitesieve.review import trail
 from sitesieve.review.entries import Entry
 from sitesieve.review.queue import Pile, Selection

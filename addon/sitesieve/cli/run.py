@@ -43,7 +43,7 @@ def run(
 ) -> None:
     """Run the filtering proxy and the review console."""
     from sitesieve.home import Home
-    from sitesieve.service import serve
+    from sitesieve.runtime.service import serve
 
     home = Home.at(state, policy, store)
     serve(home, listen, workers, console, console_name or (), metrics, output.say)
@@ -55,9 +55,9 @@ def ca(
     state: State = None,
 ) -> None:
     """Print the CA certificate for clients to trust. Its key is never printed."""
-    from sitesieve import authority
     from sitesieve.home import Home
-    from sitesieve.proxy.tls_files import ensure_authority
+    from sitesieve.proxy.mitm_compat.certificates import ensure_authority
+    from sitesieve.tls import authority
 
     ensure_authority(home := Home.at(state))
     if out:
@@ -72,4 +72,4 @@ def ca(
 @app.command()
 def script() -> None:
     """Print the addon's path. Use it so: mitmdump -s "$(sitesieve script)"."""
-    print(Path(__file__).parents[1] / "proxy" / "script.py")
+    print(Path(__file__).parents[1] / "runtime" / "mitmproxy_script.py")

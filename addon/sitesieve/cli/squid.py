@@ -68,11 +68,11 @@ def export(
     import time
     from contextlib import nullcontext, suppress
 
-    from sitesieve.accesslog import timestamp
-    from sitesieve.drafts import replacing
-    from sitesieve.engine.engine import Engine
-    from sitesieve.export import Export
+    from sitesieve.admin.export import Export
+    from sitesieve.decision.engine import Engine
+    from sitesieve.files.atomic import replacing
     from sitesieve.home import Home
+    from sitesieve.logs.accesslog import timestamp
     from sitesieve.store.database import Store
 
     usual = os.umask(0o077)  # the list is for another program to read, unlike the state

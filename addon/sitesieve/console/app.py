@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from sitesieve.console import lookup, reports, reviewing, wording
-from sitesieve.console.desk import Desk
+from sitesieve.console.context import Desk
 from sitesieve.console.guard import Guard
 from sitesieve.home import Home
 from sitesieve.store.database import StoreError

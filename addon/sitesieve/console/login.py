@@ -4,8 +4,9 @@ import secrets
 import unicodedata
 from pathlib import Path
 
-from sitesieve.home import Home, write_whole
-from sitesieve.locks import locked
+from sitesieve.files.atomic import write_whole
+from sitesieve.files.locks import locked
+from sitesieve.home import Home
 from sitesieve_model.errors import InputError
 
 SHORTEST, LONGEST = 10, 200

@@ -3,9 +3,9 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from sitesieve.console.desk import desk
+from sitesieve.console.context import desk
 from sitesieve.console.reviewing import choices
-from sitesieve.engine import explain
+from sitesieve.decision import explain
 from sitesieve.review import trail
 from sitesieve.review.entries import entries
 from sitesieve_model.errors import InputError

@@ -5,9 +5,9 @@ import time
 from flask import Blueprint, Response, render_template, request
 
 from sitesieve.console import traffic
-from sitesieve.console.desk import desk
+from sitesieve.console.context import desk
 from sitesieve.console.paging import whole_number
-from sitesieve.models import catalogue
+from sitesieve.registry.models import catalogue
 from sitesieve.review import decisions, export, queue, spotcheck, trail
 from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from sitesieve.console.desk import desk
+from sitesieve.console.context import desk
 from sitesieve.console.guard import own_page
 from sitesieve.console.paging import whole_number
 from sitesieve.review import decisions, queue, spotcheck, trail
 from sitesieve.review.entries import entries
+from sitesieve.review.priority import categories, category_of
 from sitesieve.review.queue import Pile, Selection
-from sitesieve.review.stakes import categories, category_of
 from sitesieve.store import audit
 from sitesieve.store.database import Db
 from sitesieve_model.errors import InputError

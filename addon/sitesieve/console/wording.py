@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from sitesieve.accesslog import timestamp
+from sitesieve.logs.accesslog import timestamp
 from sitesieve.review import trail
 from sitesieve.verdict import DAY, HOUR, MINUTE
 

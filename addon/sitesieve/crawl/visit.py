@@ -4,10 +4,10 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from sitesieve.crawl.manners import Disallowed, PoliteDownloader, Spacing
+from sitesieve.crawl.politeness import Disallowed, PoliteDownloader, Spacing
 from sitesieve.fetch.download import FetchError
-from sitesieve.fetch.inspector import Inspector
 from sitesieve.fetch.pages import Fetched, attempts, front_urls
+from sitesieve.verdicts.site_classifier import Inspector
 from sitesieve_model.model import Outcome
 from sitesieve_model.page import Page
 

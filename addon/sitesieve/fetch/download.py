@@ -15,7 +15,7 @@ from yarl import URL
 from sitesieve.fetch.addresses import family_of
 from sitesieve.fetch.lenient import MAX_HEAD_BYTES, LenientHandler
 from sitesieve.fetch.routes import Routes
-from sitesieve.roots import ANY_TLS
+from sitesieve.tls.roots import ANY_TLS
 from sitesieve_model import hosts
 from sitesieve_model.page import MAX_BYTES
 

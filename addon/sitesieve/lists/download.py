@@ -9,7 +9,7 @@ from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.download import Resolver
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.schema import Network
-from sitesieve.roots import tls_context
+from sitesieve.tls.roots import tls_context
 from sitesieve_model.errors import InputError
 
 MAX_BYTES = 256 * 2**20

@@ -8,7 +8,7 @@ from typing import Self
 from publicsuffixlist import PSLFILE
 
 from sitesieve.lists import worker
-from sitesieve.lists.slot import Slot
+from sitesieve.lists.cache import Slot
 from sitesieve.lists.table import Table
 from sitesieve.policy.schema import ListSource
 from sitesieve_model.errors import InputError

@@ -9,8 +9,8 @@ from pathlib import Path
 from threading import Event
 
 from sitesieve.lists import worker
+from sitesieve.lists.cache import Slot
 from sitesieve.lists.index import load, slots_of
-from sitesieve.lists.slot import Slot
 from sitesieve.lists.table import Summary, Table
 from sitesieve.lists.worker import Fetch, Outcome
 from sitesieve.policy.schema import ListSource, Network

@@ -17,10 +17,10 @@ from subprocess import PIPE, Popen, TimeoutExpired
 from threading import Event
 from typing import TYPE_CHECKING
 
+from sitesieve.files.locks import locked
+from sitesieve.lists.cache import Slot, Status, origin_of_download
 from sitesieve.lists.files import Unusable, is_packed
-from sitesieve.lists.slot import Slot, Status, origin_of_download
 from sitesieve.lists.table import Table
-from sitesieve.locks import locked
 from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:

@@ -12,13 +12,14 @@ from mitmproxy.proxy.layers.modes import Socks5AuthData
 from mitmproxy.proxy.mode_specs import UpstreamMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
-from sitesieve.engine.records import Request
-from sitesieve.proxy import layers, replies, tls_files
-from sitesieve.proxy.dispatch import Hooks
-from sitesieve.proxy.doorman import Doorman, Handling, named
+from sitesieve.decision.records import Request
+from sitesieve.proxy import replies
+from sitesieve.proxy.access import Doorman, Handling, named
+from sitesieve.proxy.dialer import Picker
 from sitesieve.proxy.flows import Flows, answer, ascii_host
 from sitesieve.proxy.hello import server_names
-from sitesieve.proxy.picker import Picker
+from sitesieve.proxy.mitm_compat import certificates, layers
+from sitesieve.proxy.mitm_compat.dispatch import Hooks
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.sessions import Session
 from sitesieve_model.hosts import normalise
@@ -179,7 +180,7 @@ class Filter:
         if settings is not self._roots_for:
             ca_file = settings.policy.network.ca_file
             if ca_file or self._roots_for:
-                roots = ca_file and str(tls_files.origin_roots(self._engine.home, ca_file))
+                roots = ca_file and str(certificates.origin_roots(self._engine.home, ca_file))
                 ctx.options.ssl_verify_upstream_trusted_ca = roots
                 self._roots_for = settings
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from mitmproxy import http
 from mitmproxy.proxy.mode_specs import TransparentMode
 
-from sitesieve.engine import safesearch, visitors
-from sitesieve.engine.records import Decision, Request
+from sitesieve.decision import safesearch, user_actions
+from sitesieve.decision.records import Decision, Request
 from sitesieve.fetch.addresses import is_this_machine
 from sitesieve.policy.paths import without_query
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.proxy import forms, own_pages, replies
-from sitesieve.proxy.doorman import Doorman, named
-from sitesieve.proxy.layers import TO_PROXY
+from sitesieve.proxy.access import Doorman, named
 from sitesieve.proxy.login import basic_credentials
+from sitesieve.proxy.mitm_compat.layers import TO_PROXY
 from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.sessions import Session
 from sitesieve_model.page import MAX_BYTES
@@ -136,7 +136,7 @@ class Flows:
                 sent.path = safesearch.safe_target(name, sent.path, decision.rules)
                 if level := safesearch.youtube_header(name, decision.rules):
                     sent.headers["YouTube-Restrict"] = level
-        if sent.method == "GET" and (verdict := visitors.walled(request, decision)):
+        if sent.method == "GET" and (verdict := user_actions.walled(request, decision)):
             flow.metadata[_WALLED] = verdict.name
             if "gzip" in sent.headers.get("Accept-Encoding", ""):
                 sent.headers["Accept-Encoding"] = "gzip"  # the one that we inflate within a limit
@@ -151,7 +151,7 @@ class Flows:
                 start.extend(chunk[: MAX_BYTES - len(start)])
                 return [chunk]
             task = asyncio.create_task(
-                visitors.judge_seen(self._engine, name, bytes(start), headers)
+                user_actions.judge_seen(self._engine, name, bytes(start), headers)
             )
             self._judging.add(task)
             task.add_done_callback(self._judging.discard)

@@ -4,9 +4,9 @@ import hmac
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote
 
-from sitesieve.engine import visitors
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.records import Request
+from sitesieve.decision import user_actions
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.records import Request
 from sitesieve.policy.rules import Action
 from sitesieve.proxy import replies
 from sitesieve.proxy.replies import Reply
@@ -43,10 +43,10 @@ async def submit(engine: Engine, request: Request, name: str, body: bytes) -> Re
     decision = await engine.judge(request)
     if name == "dispute" and not decision.allowed:
         try:
-            kept = await visitors.dispute(engine, request, decision, fields.get("note", ""))
+            kept = await user_actions.dispute(engine, request, decision, fields.get("note", ""))
         except StoreError:
             return _NOT_KEPT
         return _SENT if kept else _TOO_MANY
     if name == "go-on" and decision.action is Action.WARN:
-        await visitors.go_on(engine, request, decision)
+        await user_actions.go_on(engine, request, decision)
     return replies.redirect(303, back)

@@ -1,9 +1,9 @@
 """What the proxy serves when it is itself the site asked for."""
 
-from sitesieve import authority
 from sitesieve.home import Home
 from sitesieve.proxy import replies
 from sitesieve.proxy.replies import Reply
+from sitesieve.tls import authority
 
 # No DIRECT after the proxy: a browser would fall back to it, unfiltered.
 _PAC = 'function FindProxyForURL(url, host) {{\n  return "PROXY {}:{}";\n}}\n'

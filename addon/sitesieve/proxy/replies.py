@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 import jinja2
 
-from sitesieve.engine.records import Decision
+from sitesieve.decision.records import Decision
 from sitesieve.policy.rules import Action
 from sitesieve.store.reviews import NOTE_LENGTH
 

@@ -7,11 +7,11 @@ from typing import Any
 from mitmproxy import ctx
 from mitmproxy.connection import Client, Connection
 
-from sitesieve.engine.records import Request
+from sitesieve.decision.records import Request
 from sitesieve.fetch.routes import Address
-from sitesieve.proxy.layers import Http
 from sitesieve.proxy.login import Credentials
-from sitesieve.proxy.pacing import HeldReader
+from sitesieve.proxy.mitm_compat.flow_control import HeldReader
+from sitesieve.proxy.mitm_compat.layers import Http
 from sitesieve.proxy.watchlist import Watch
 
 _ORIGIN_CONNECTIONS = 32

@@ -8,12 +8,12 @@ from mitmproxy import addonmanager, connection, ctx
 from mitmproxy.proxy.mode_specs import ProxyMode, UpstreamMode
 from yarl import URL
 
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.upkeep import Upkeep
+from sitesieve.decision.engine import Engine
 from sitesieve.home import Home
-from sitesieve.proxy import tls_files
+from sitesieve.proxy.access import Doorman
 from sitesieve.proxy.addon import Filter
-from sitesieve.proxy.doorman import Doorman
+from sitesieve.proxy.mitm_compat import certificates
+from sitesieve.runtime.jobs import Upkeep
 from sitesieve_model.errors import InputError
 
 SAFE_OPTIONS = {
@@ -95,7 +95,7 @@ class Stock:
         )
         home = Home.at(state, policy, options.sitesieve_store or None)
         engine = Engine(home, live=True, upstream=_upstream(modes, options.upstream_auth))
-        tls_files.ensure_authority(home)
+        certificates.ensure_authority(home)
         # The policy admits clients; mitmdump's own log would print query strings.
         defaults = {
             "listen_host": "127.0.0.1",

@@ -5,9 +5,9 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.names import names_of
-from sitesieve.engine.records import Decision, Request
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.names import names_of
+from sitesieve.decision.records import Decision, Request
 from sitesieve.verdict import State
 from sitesieve_model.hosts import site_of
 

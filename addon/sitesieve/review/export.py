@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import batched
 from pathlib import Path
 
-from sitesieve.accesslog import timestamp
+from sitesieve.logs.accesslog import timestamp
 from sitesieve.store import reviews, verdicts
 from sitesieve.store import tables as t
 from sitesieve.store.database import Db

@@ -14,7 +14,7 @@ from sitesieve.verdict import State
 from sitesieve_model.hosts import BadHost, name_of
 
 if TYPE_CHECKING:  # it brings the model and the policy, which most commands do without
-    from sitesieve.review.stakes import Stakes
+    from sitesieve.review.priority import Stakes
 
 
 class Pile(StrEnum):

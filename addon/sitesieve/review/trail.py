@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sitesieve.accesslog import timestamp
+from sitesieve.logs.accesslog import timestamp
 from sitesieve.review import decisions
 from sitesieve.store import audit, tables
 from sitesieve.store.database import Db

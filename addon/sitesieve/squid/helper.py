@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sitesieve.engine.engine import Engine
-from sitesieve.engine.upkeep import Upkeep
+from sitesieve.decision.engine import Engine
 from sitesieve.home import Home
+from sitesieve.runtime.jobs import Upkeep
 from sitesieve.squid import protocol
 from sitesieve_model.errors import InputError
 

@@ -8,7 +8,7 @@ OK means allowed. Squid takes BH as it does ERR, so this way round a failure blo
 import re
 from urllib.parse import quote, unquote, urlsplit
 
-from sitesieve.engine.records import Decision, Request
+from sitesieve.decision.records import Decision, Request
 from sitesieve.policy.rules import Action
 from sitesieve_model import hosts
 

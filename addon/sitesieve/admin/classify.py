@@ -1,0 +1,98 @@
+"""Verdicts on pages and sites on demand, by the code that the proxy uses. Nothing is stored."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitesieve.policy.schema import Network
+from sitesieve.verdict import Evidence, State, Verdict, finding, gated
+from sitesieve_model import hosts
+from sitesieve_model.errors import InputError
+from sitesieve_model.model import Model
+from sitesieve_model.page import MAX_BYTES, read_page
+from sitesieve_model.services import service_of
+
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Result:
+    target: str
+    state: State
+    category: str | None = None
+    guess: str | None = None
+    confidence: float = 0.0
+    evidence: tuple[str, ...] = ()
+    reason: str = ""
+
+    @classmethod
+    def of(cls, target: str, verdict: Verdict, why: Evidence) -> "Result":
+        found = verdict.state, verdict.category, verdict.guess, round(verdict.confidence, 4)
+        return cls(target, *found, why.terms, why.reason)
+
+
+def is_local(target: str) -> bool:
+    """Whether a target is, or was surely meant to be, a file or a folder."""
+    if hosts.has_scheme(target):
+        return False
+    meant = target.lower().endswith(_PAGE_SUFFIXES) or target.startswith((".", "/", "~"))
+    return meant or Path(target).exists()
+
+
+def files_in(target: str) -> list[Path]:
+    if not (path := Path(target)).is_dir():
+        return [path]
+    return sorted(p for p in path.rglob("*") if p.suffix.lower() in _PAGE_SUFFIXES and p.is_file())
+
+
+def classify_file(file: Path, model: Model, accuracy: float | None, host: str = "") -> Result:
+    with file.open("rb") as source:
+        page = read_page(source.read(MAX_BYTES))
+    verdict, why = finding(host, model, model.judge(page, host), page)
+    return Result.of(str(file), gated(verdict, model, accuracy), why)
+
+
+async def classify_online(
+    targets: list[str],
+    model: Model,
+    accuracy: float | None,
+    network: Network,
+    report: Callable[[Result | InputError], None],
+) -> None:
+    """A bare name means its front page, as the proxy would find it; a URL means that page."""
+    # Imported here: the HTTP client takes longer to load than a file takes to classify.
+    from yarl import URL
+
+    from sitesieve.fetch.dns import Dns
+    from sitesieve.fetch.routes import Routes
+    from sitesieve.tls.roots import tls_context
+    from sitesieve.verdicts.site_classifier import Inspector
+
+    routes, turns = Routes(network, Dns()), asyncio.Semaphore(_AT_ONCE)
+    inspector = Inspector(model, routes, tls_context(network.ca_file), network.upstream)
+
+    async def one(target: str) -> Result | InputError:
+        try:
+            url = URL(hosts.as_url(target))
+            host = hosts.normalise(url.raw_host or "")
+            if url.scheme not in ("http", "https"):
+                raise ValueError
+        except ValueError:
+            return InputError(f"{target}: not a file, a folder, a web address or a host name")
+        whole = not hosts.has_scheme(target) and url.path_qs == "/" and not url.explicit_port
+        if whole and (service := service_of(host)):
+            why = f"{service.name} is a well-known service"
+            return Result(target, State.LABELLED, service.category, service.category, 1, (), why)
+        async with turns:
+            if routes.is_internal(await routes.resolve(host, url.port or 443)):
+                why = "it has a private address, which network.fetch_private does not list"
+                return Result(target, State.INTERNAL, reason=why)
+            name = hosts.without_www(host)
+            fetch = inspector.front_page(name) if whole else inspector.first_page(name, [url])
+            verdict, evidence = await fetch
+        return Result.of(target, gated(verdict, model, accuracy), evidence)
+
+    for task in [asyncio.create_task(one(target.strip())) for target in targets]:
+        report(await task)

@@ -1,0 +1,190 @@
+"""Checks of an installation. Each stands alone, so that one fault does not hide the next."""
+
+import errno
+import http.client
+import shlex
+import shutil
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+import sqlalchemy as sa
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from sitesieve import ports
+from sitesieve.fetch.dns import Dns
+from sitesieve.home import Home
+from sitesieve.lists.update import survey
+from sitesieve.policy.load import load_policy, read_text
+from sitesieve.policy.values import parse_endpoint
+from sitesieve.registry.models import model_in_use
+from sitesieve.settings.current import Settings
+from sitesieve.store import changes, transfer
+from sitesieve.store.database import Store
+from sitesieve.tls import authority
+from sitesieve_model.errors import InputError
+from sitesieve_model.model import Model
+
+# A claim on a fetch lasts two seconds, by each machine's own clock.
+MOST_CLOCK_SECONDS = 1.0
+LEAST_FREE_MEGABYTES = 500
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+type Said = Iterator[tuple[Status, str]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    detail: str
+
+
+class Doctor:
+    def __init__(self, home: Home, listen: str) -> None:
+        self._home, self._listen = home, listen
+        self._model: Model | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        checks: dict[str, Callable[[], Said]] = {
+            "store": self._store_works,
+            "model": self._model_loads,
+            "policy": self._policy_loads,
+            "ca": self._authority_lasts,
+            "port": self._port_is_ours,
+            "files": self._files_are_private,
+            "disk": self._disk_has_room,
+        }
+        for name, check in checks.items():
+            try:
+                for status, detail in check():
+                    yield Finding(name, status, detail)
+            except (InputError, OSError) as error:
+                yield Finding(name, Status.FAILED, str(error))
+        if "_store" in vars(self):
+            self._store.close()
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(self._home.database)
+
+    def _store_works(self) -> Said:
+        if fault := transfer.damage(store := self._store):
+            raise InputError(f"{store.name} is damaged ({fault}); restore a backup")
+        with store.write() as db:
+            changes.announce(db)
+            rows = transfer.counts(db)
+            db.rollback()
+        yield Status.OK, f"{store.name}: verdicts {rows['verdicts']:,}, reviews {rows['reviews']:,}"
+        if not store.is_sqlite:
+            with store.read() as db:
+                asked = time.time()
+                theirs = db.execute(sa.select(sa.func.clock_timestamp())).scalar_one().timestamp()
+                gap = abs(theirs - (asked + time.time()) / 2)
+            if gap > MOST_CLOCK_SECONDS:
+                yield Status.WARNING, f"its clock and ours differ by {gap:.0f} s; run NTP on both"
+
+    def _model_loads(self) -> Said:
+        if "_store" not in vars(self):
+            yield Status.WARNING, "not checked: the store says which model is in use"
+            return
+        self._model = model = model_in_use(self._home, self._store)
+        yield Status.OK, f"{model.id}, with {len(model.categories)} categories"
+
+    def _policy_loads(self) -> Said:
+        home = self._home
+        if not self._model:
+            load_policy(home.policy, None)
+            yield Status.WARNING, f"{home.policy} can be read; its categories need the model"
+            return
+        settings = Settings.load(home, read_text(home.policy), self._model, Dns())
+        doubts = settings.doubts(home)
+        doubts += [str(each) for each in survey(settings.policy.lists, home.lists) if each.error]
+        if settings.policy.mode == "monitor":
+            doubts.append('mode = "monitor": nothing is blocked')
+        yield Status.OK, str(home.policy)
+        yield from ((Status.WARNING, doubt) for doubt in doubts)
+
+    def _authority_lasts(self) -> Said:
+        if not (file := self._home.authority / "mitmproxy-ca.pem").exists():
+            yield Status.OK, "none yet; `sitesieve run` makes one"
+            return
+        certificate, key = authority.certificate(self._home), None
+        with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+            key = load_pem_private_key(file.read_bytes(), None).public_key()
+        if key != certificate.public_key():
+            raise InputError(f"{file} lacks the certificate's key; restore a backup")
+        end = certificate.not_valid_after_utc
+        if warning := authority.expiry_warning(self._home):
+            yield Status.FAILED if end.timestamp() < time.time() else Status.WARNING, warning
+        else:
+            yield Status.OK, f"valid until {end:%Y-%m-%d}"
+
+    def _port_is_ours(self) -> Said:
+        if self._listen == "off":
+            return
+        try:
+            ports.listen(self._listen, "--listen")[0].close()
+            yield Status.OK, f"{self._listen} is free"
+        except InputError as error:
+            if getattr(error.__context__, "errno", None) != errno.EADDRINUSE:
+                raise
+            if not _is_sitesieve(self._listen):
+                raise InputError(f"another program has {self._listen}; choose another") from None
+            yield Status.OK, f"sitesieve is listening on {self._listen}"
+
+    def _files_are_private(self) -> Said:
+        state = self._home.state
+        folder, exposed, foreign = state.stat(), [], []
+        for path in (state, *state.rglob("*")):
+            with suppress(FileNotFoundError):
+                if stat.S_ISLNK((seen := path.lstat()).st_mode):
+                    continue
+                if seen.st_mode & 0o077:
+                    exposed.append(path)
+                if seen.st_uid != folder.st_uid:
+                    foreign.append(path)
+        if foreign:
+            mend = f"chown -R {folder.st_uid} {shlex.quote(str(state))}"
+            yield Status.FAILED, f"{_some(foreign)}: not the state folder's owner's; run: {mend}"
+        if exposed:
+            # Nobody else gets at the files while the folder itself is closed.
+            status = Status.FAILED if state in exposed else Status.WARNING
+            mend = f"chmod -R go-rwx {shlex.quote(str(state))}"
+            yield status, f"{_some(exposed)}: open to other users; run: {mend}"
+        if not (foreign or exposed):
+            yield Status.OK, f"{state} is private to its owner"
+
+    def _disk_has_room(self) -> Said:
+        free = shutil.disk_usage(self._home.state).free / 1e6
+        yield Status.OK if free > LEAST_FREE_MEGABYTES else Status.WARNING, f"{free:,.0f} MB free"
+
+
+def _some(paths: list[Path]) -> str:
+    return str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+
+
+def _is_sitesieve(listen: str) -> bool:
+    host, port = ("", int(listen)) if listen.isdigit() else parse_endpoint(listen)
+    host = host.strip("[]")
+    host = "127.0.0.1" if host in ("", "0.0.0.0", "::") else host
+    with (
+        suppress(OSError, http.client.HTTPException),
+        closing(http.client.HTTPConnection(host, port, timeout=2)) as connection,
+    ):
+        connection.request("GET", "/")
+        answer = connection.getresponse()
+        return b"sitesieve proxy" in answer.read(20_000)
+    return False

@@ -1,0 +1,1 @@
+"""The one place where requests are decided, for every way in. It knows no proxy."""

@@ -1,1 +1,0 @@
-"""The one place where requests are decided, for every caller. It knows no proxy."""

@@ -1,0 +1,118 @@
+"""Where one source is kept in the lists folder.
+
+    KEY.index      the compiled table        KEY.status    how the last attempt went
+    KEY.download   a URL's last good copy    KEY.lock      held by the one process that writes
+
+Files are replaced whole, so readers take no lock and a killed writer harms nothing.
+"""
+
+import hashlib
+import json
+import os
+import re
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sitesieve.files.ownership import copy_owner
+from sitesieve.lists import files
+from sitesieve.lists.table import Table
+
+RETRY_SECONDS = 15 * 60
+
+
+@dataclass(frozen=True)
+class Status:
+    tried_at: float = 0
+    good_at: float | None = None  # when the server last gave or confirmed a good copy
+    error: str | None = None
+    etag: str | None = None
+    refused: str | None = None  # the origin of a copy that did not compile
+
+
+@dataclass(frozen=True, repr=False)  # `source` may hold a token
+class Slot:
+    source: str
+    category: str | None
+    refresh_hours: float
+    folder: str
+    position: int
+
+    @property
+    def remote(self) -> bool:
+        return self.source.lower().startswith(("http://", "https://"))
+
+    @property
+    def label(self) -> str:
+        """A name fit for logs. Any part of a URL but its host may be a secret."""
+        if not self.remote:
+            return self.source
+        # After an "@" further on, what looks like the host may be a password with a "/" in it.
+        url = re.fullmatch(r"(\w+://)(?:[^/?#]*@)?([^/?#@]*)(?:[/?#][^@]*)?", self.source)
+        return f"{url[1] + url[2] if url else 'a URL'} (list {self.position})"
+
+    @property
+    def key(self) -> str:
+        """Each category taken from one archive has its own last good copy, and its own checks."""
+        return _digest(f"{self.category or ''} {self.source}")
+
+    def file(self, kind: str) -> Path:
+        return Path(self.folder, f"{self.key}.{kind}")
+
+    @property
+    def content(self) -> Path:
+        return self.file("download") if self.remote else Path(self.source)
+
+    def origin(self) -> str:
+        """Identifies the content as it is now. Raises OSError if there is none."""
+        return (
+            origin_of_download(self.content) if self.remote else _digest(files.stamp(self.content))
+        )
+
+    def fresh_table(self) -> Table | None:
+        table = Table.open(self.file("index"))
+        return table if table and table.origin == self.origin() else None
+
+    def status(self) -> Status:
+        try:
+            return Status(**json.loads(self.file("status").read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return Status()
+
+    def save_status(self, status: Status) -> None:
+        self.save("status", json.dumps(asdict(status)).encode())
+
+    def due(self) -> bool:
+        """Whether a download should be tried now."""
+        if not self.remote:
+            return False
+        status = self.status()
+        wait = self.refresh_hours * 3600
+        if status.error:
+            wait = min(wait, RETRY_SECONDS)
+        elif not self.content.exists():
+            return True
+        return not 0 <= time.time() - status.tried_at < wait
+
+    def save(self, kind: str, data: bytes) -> None:
+        self.draft(kind, data).replace(self.file(kind))
+
+    def draft(self, kind: str, data: bytes) -> Path:
+        """Write a file's next version beside it. The name is fixed, so a crash leaves no pile."""
+        path = self.file(kind).with_suffix(f".new-{kind}")
+        with path.open("wb") as file:
+            copy_owner(path, like=path.parent)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        return path
+
+
+def origin_of_download(path: Path) -> str:
+    """Unlike a local list's stamp, this survives the renaming of a draft."""
+    stat = path.stat()
+    return f"{stat.st_size}-{stat.st_mtime_ns}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""The access log and the review log: their records, their files, and reports on them."""

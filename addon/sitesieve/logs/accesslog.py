@@ -1,0 +1,117 @@
+"""The access log: JSON Lines, one file a day, shared by all workers.
+
+A day's file that grows large is set aside as a numbered part, so that the oldest lines can be
+dropped a little at a time. A writer locks the file; whoever renames or deletes locks the folder.
+"""
+
+import fcntl
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
+from io import FileIO
+from ipaddress import ip_network
+from pathlib import Path
+
+from sitesieve.files.atomic import replacing
+from sitesieve.files.locks import locked
+from sitesieve.files.ownership import private
+
+MEGABYTES = 1000
+_PARTS = 20
+
+log = logging.getLogger(__name__)
+
+_encode = json.JSONEncoder(check_circular=False).encode
+
+
+def timestamp(seconds: float) -> str:
+    return _timestamp(int(seconds))
+
+
+@lru_cache(maxsize=1)
+def _timestamp(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def anonymous(client: str) -> str:
+    """The client's network in place of its address."""
+    return str(ip_network((client, 48 if ":" in client else 24), strict=False).network_address)
+
+
+def files(folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(folder.glob("access-*.jsonl"))
+
+
+def file_for(folder: Path, seconds: float) -> Path:
+    return folder / f"access-{timestamp(seconds)[:10]}.jsonl"
+
+
+def day_of(file: Path) -> str:
+    """The UTC date on which a file's lines were written."""
+    return file.name.removeprefix("access-")[:10]
+
+
+def append(file: Path, records: Iterable[Mapping[str, object]]) -> None:
+    """Add whole lines or none: a full disk leaves no half line to spoil the next."""
+    data = "\n".join([*map(_encode, records), ""]).encode()
+    file.parent.mkdir(mode=0o700, exist_ok=True)
+    with _appending(file) as out:
+        end = out.seek(0, 2)
+        if end and os.pread(out.fileno(), 1, end - 1) != b"\n":  # a power cut, or kill -9
+            data = b"\n" + data
+        if out.write(data) < len(data):
+            out.truncate(end)
+            raise OSError(f"{file}: no space left")
+
+
+def expire(folder: Path, keep_days: int, now: float, megabytes: float = MEGABYTES) -> None:
+    """Delete the days that are too old, then the oldest files until the rest fit."""
+    oldest, today, room = timestamp(now - keep_days * 86400), file_for(folder, now), megabytes * 1e6
+    with steady(folder):
+        if today.exists() and today.stat().st_size > room / _PARTS:
+            numbers = (part.suffixes[0][1:] for part in folder.glob(f"{today.stem}.*.jsonl"))
+            last = max((int(number) for number in numbers if number.isdecimal()), default=0)
+            today.rename(today.with_suffix(f".{last + 1:04}.jsonl"))
+        for file in reversed(files(folder)):
+            if day_of(file) < oldest[:10]:
+                file.unlink()
+            elif (room := room - file.stat().st_size) < 0:
+                log.info("deleting %s, to keep the log under %s MB", file.name, megabytes)
+                file.unlink()
+
+
+def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:
+    """Take lines out of every file, and count them. No line that is added meanwhile is lost."""
+    removed = 0
+    with steady(folder):
+        for temporary in folder.glob(".access-*"):  # left by a removal that was killed
+            temporary.unlink()
+        for file in files(folder):
+            with _appending(file), file.open("rb") as lines:
+                if not (count := sum(map(unwanted, lines))):
+                    continue
+                lines.seek(0)
+                with replacing(file) as out:
+                    out.writelines(line for line in lines if not unwanted(line))
+                removed += count
+    return removed
+
+
+def steady(folder: Path) -> AbstractContextManager[None]:
+    """While this lasts, nobody else renames, rewrites or deletes a file. Lines are still added."""
+    return locked(folder) if folder.exists() else nullcontext()
+
+
+@contextmanager
+def _appending(file: Path) -> Iterator[FileIO]:
+    while True:
+        with FileIO(file, "a+", opener=private) as opened:
+            fcntl.flock(opened, fcntl.LOCK_EX)
+            if os.fstat(opened.fileno()).st_nlink:  # or it was replaced while we waited
+                yield opened
+                return

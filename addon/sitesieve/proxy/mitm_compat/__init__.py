@@ -1,0 +1,1 @@
+"""All that depends on mitmproxy's internals. docs/architecture.md lists the patches."""

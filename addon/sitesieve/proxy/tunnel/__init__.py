@@ -1,0 +1,1 @@
+"""The listener of `sitesieve run`, which relays allowed tunnels without mitmproxy."""

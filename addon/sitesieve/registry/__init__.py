@@ -1,0 +1,1 @@
+"""The installation's models: which is in use, changing it, and retraining."""

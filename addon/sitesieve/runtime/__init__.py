@@ -1,0 +1,1 @@
+"""Starting the filter and keeping it going: wiring, processes, reloads and periodic jobs."""

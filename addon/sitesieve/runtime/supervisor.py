@@ -1,0 +1,76 @@
+"""Running jobs in child processes: each is replaced if it dies, and none outlives its parent."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Mapping
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from sitesieve_model.errors import InputError
+
+STOP_SECONDS = 8
+_RESTART_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None]) -> None:
+    """Return on SIGTERM or SIGINT, once the children have stopped. The caller has no threads."""
+    # Children read one end of this pipe. It closes when we die, even by kill -9.
+    parent_pipe = os.pipe()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    running: dict[str, BaseProcess] = {}
+    next_daily = 0.0
+    try:
+        while True:
+            for name in [name for name in jobs if name not in running]:
+                running[name] = multiprocessing.get_context("fork").Process(
+                    target=_child, args=(jobs[name], parent_pipe), name=name
+                )
+                running[name].start()
+            started = time.monotonic()
+            if started > next_daily:
+                next_daily = started + 86_400
+                daily()
+            wait([child.sentinel for child in running.values()], next_daily - started)
+            time.sleep(max(0.05, started + _RESTART_SECONDS - time.monotonic()))
+            for name, child in list(running.items()):
+                if not child.is_alive():
+                    log.warning("%s ended with code %s; starting another", name, child.exitcode)
+                    running.pop(name).close()
+    except KeyboardInterrupt:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, signal.SIG_IGN)
+    finally:
+        os.close(parent_pipe[1])
+        deadline = time.monotonic() + STOP_SECONDS
+        for child in running.values():
+            if child.pid:
+                child.join(max(0, deadline - time.monotonic()))
+                child.kill()
+
+
+def _child(job: Callable[[], None], parent_pipe: tuple[int, int]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.set_threshold(10_000)
+    os.close(parent_pipe[1])
+    threading.Thread(target=_stop_with_parent, args=(parent_pipe[0],), daemon=True).start()
+    try:
+        job()
+    except InputError as error:
+        log.error("%s", error)
+        os._exit(2)
+    os._exit(0)  # without waiting for threads, which may be stuck in a look-up
+
+
+def _stop_with_parent(parent_pipe: int) -> None:
+    os.read(parent_pipe, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os._exit(1)

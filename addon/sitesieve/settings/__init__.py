@@ -1,0 +1,1 @@
+"""The policy, the model and the lists in force, and how they are loaded."""

@@ -1,0 +1,1 @@
+"""This installation's certificate authority, and the roots that origins are checked against."""
