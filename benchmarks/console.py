@@ -60,7 +60,7 @@ def fill(store: Store, sites: int) -> None:
     hours = [(int(now) // HOUR - ago) * HOUR for ago in range(400 * 24)]
     counts = {(hour, *kind): rng.randrange(1, 900) for hour in hours for kind in kinds}
     with store.write() as db:
-        demand.add(db, demand.Tally(traffic=counts), now)
+        demand.add(db, demand.DemandCounts(traffic=counts), now)
         for i, name in enumerate(rng.sample(names, 10)):
             reviews.dispute(db, reviews.Dispute(name, name, f"10.0.0.{i}", "blocked", "why?", now))
     doubted = [name for name, state in zip(names, states, strict=True) if state is State.UNCERTAIN]

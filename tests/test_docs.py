@@ -12,13 +12,13 @@ import typer
 from aiohttp.web import Response
 from typer.testing import CliRunner
 
-from operate.installed import write_authority
 from sitesieve.cli.app import app
 from sitesieve.policy import schema
-from sitesieve.runtime.metrics import Monitor
-from sitesieve.runtime.status import Board
+from sitesieve.runtime.metrics import MetricsApp
+from sitesieve.runtime.status import SharedStatus
 from sitesieve_model.categories import STANDARD
 from sitesieve_train.corpus import read_corpus
+from support.installed import write_authority
 from support.manual import PAGES, ROOT, anchors, blocks, code_spans, links
 from support.pages import CASINO
 from support.proxy import json_lines
@@ -38,7 +38,7 @@ NOT_RUN = {
 }
 OTHER_BLOCKS = {
     ("python", "training.md"): "tests/train/test_docs.py runs it",
-    ("squid", "squid.md"): "tests/operate/test_squid.py runs it in Squid",
+    ("squid", "squid.md"): "tests/addon/squid/test_helper.py runs it in Squid",
     ("nft", "deployment.md"): "it is for a router, and loading it needs root",
     ("mermaid", "architecture.md"): "it is a picture",
 }
@@ -151,7 +151,7 @@ def test_the_json_examples_are_what_is_read_or_written(block, reader):
         assert (example.category, example.page.text) == (record["category"], record["text"])
     else:
         write_authority(reader.home, days=1000)
-        assert record.keys() == Monitor(reader.home, Board(1), local=True).health().keys()
+        assert record.keys() == MetricsApp(reader.home, SharedStatus(1), local=True).health().keys()
 
 
 def test_no_block_is_passed_over():

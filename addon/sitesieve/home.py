@@ -66,6 +66,11 @@ class Home:
         return self.state / "policy.last-good"
 
     @property
+    def last_good_source(self) -> Path:
+        """Names the file that `last_good_policy` is a copy of."""
+        return self.state / "policy.last-good.source"
+
+    @property
     def logs(self) -> Path:
         return self.state / "logs"
 

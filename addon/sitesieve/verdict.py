@@ -111,10 +111,10 @@ def expiry(state: State, failures: int, now: float) -> float:
     return now + _LIFETIME[state]
 
 
-def succeed(old: Verdict | None, new: Verdict) -> tuple[Verdict, bool]:
+def after_fetch(old: Verdict | None, new: Verdict) -> tuple[Verdict, bool]:
     """The verdict to keep after a fetch, and whether it is the new one.
 
-    An outage or a bot wall does not wash a site's label away.
+    An outage or a bot wall never removes a site's label.
     """
     if old is None or (new.has_page and not new.failures):
         return new, True

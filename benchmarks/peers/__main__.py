@@ -18,8 +18,8 @@ from benchmarks.peers.bench import Bench, Settings
 from benchmarks.peers.figures import Result
 from benchmarks.peers.programs import Failure
 
-from sitesieve.decision.engine import KEPT_VERDICTS
 from sitesieve.ports import allow_many_sockets
+from sitesieve.runtime.wiring import CACHED_VERDICTS
 
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "page": page_rows.page,
@@ -56,7 +56,7 @@ def _arguments() -> argparse.Namespace:
     add(
         "--met-before",
         type=int,
-        default=KEPT_VERDICTS * 6 // 5,
+        default=CACHED_VERDICTS * 6 // 5,
         metavar="N",
         help="sites visited before the soak; default: more than any cache holds",
     )

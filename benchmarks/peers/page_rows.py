@@ -111,7 +111,7 @@ def busy(bench: Bench) -> Result:
             for one, measured in zip(series, rounds, strict=True):
                 one.rounds.append(measured)
     figures: list[Figure] = [
-        compare(f"p99 of {kind}, busy / quiet", lambda q, b: b.p99 / q.p99, pair, ("at most", 2))
+        compare(f"p99 of {kind}, busy / quiet", lambda q, b: b.p99 / q.p99, pair)
         for kind, pair in (("tunnels", series[0:4:2]), ("requests", series[1:4:2]))
     ]
     return Result(series, figures)

@@ -105,7 +105,7 @@ def test_no_start_on_a_port_in_use(new_proxy):
 def test_a_fault_blocks_that_request_and_is_logged(new_proxy, web, kind):
     code = """
 from sitesieve.decision import precedence
-from sitesieve.proxy.access import Doorman
+from sitesieve.proxy.access import AccessControl
 from sitesieve_model.model import Model
 def spoil(owner, name, word):
     real = getattr(owner, name)
@@ -116,8 +116,8 @@ def spoil(owner, name, word):
     setattr(owner, name, spoilt)
 spoil(precedence, "decide", "in-engine")
 spoil(Model, "judge", "in-model")
-spoil(Doorman, "addresses", "in-hook")
-spoil(Doorman, "open", "in-hello")
+spoil(AccessControl, "resolve", "in-hook")
+spoil(AccessControl, "watch_tunnel", "in-hello")
 """
     proxy = new_proxy(kind).patch(code).start()
     for place in ("engine", "model", "hook", "hello"):

@@ -79,7 +79,7 @@ def fill(home):
             now = time.time()
             traffic = Counter({(int(now // 3600 * 3600), "allow", "uncertain", ""): 7})
             visitors = {("vague.test", "a"), ("vague.test", "b")}
-            demand.add(db, demand.Tally(Counter({"vague.test": 7}), visitors, traffic), now)
+            demand.add(db, demand.DemandCounts(Counter({"vague.test": 7}), visitors, traffic), now)
             for name, note in (("helpline.test", "A charity"), ("casino.test", "Für Mathe")):
                 reviews.dispute(db, reviews.Dispute(name, name, "10.1.0.9", "gambling", note, now))
             grants.add(db, grants.Grant("casino.test", YEAR_2100, client="10.1.0.7"), "ada")

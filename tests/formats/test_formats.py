@@ -10,11 +10,11 @@ import pytest
 from alembic.script import ScriptDirectory
 
 import sitesieve.store
-from operate.installed import command, records
 from sitesieve.store.database import SCHEMA
 from sitesieve_model.folder import FORMAT
 from sitesieve_model.model import Model
 from sitesieve_model.page import read_page
+from support.installed import command, records
 from support.proxy import json_lines
 
 HERE = Path(__file__).parent

@@ -91,7 +91,7 @@ class Reader:
         Path("my-sites.csv").write_text(f"host,category\n{rows}")
 
     def type(self, words):
-        """Run one command, which must succeed, and return what it printed."""
+        """Run one command, which must after_fetch, and return what it printed."""
         match words := [self._moved(word) for word in words]:
             case ["export", setting] if setting.startswith("SITESIEVE_STORE="):
                 return self._monkeypatch.setenv("SITESIEVE_STORE", self._new_database())

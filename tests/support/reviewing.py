@@ -6,9 +6,9 @@ from collections import Counter
 
 from sitesieve.console import login
 from sitesieve.console.app import create_app
-from sitesieve.review import queue
-from sitesieve.review.priority import Stakes
-from sitesieve.store import demand, reviews, verdicts
+from sitesieve.runtime.wiring import read_only_engine
+from sitesieve.store import demand, queue, reviews, verdicts
+from sitesieve.store.queue import ReviewPriority
 from sitesieve.verdict import DAY, Evidence, State, Verdict
 from sitesieve_model.page import Page
 
@@ -28,7 +28,7 @@ def visited(store, name, state="uncertain", top=("news", "sports"), clients=1, r
     with store.write() as db:
         verdicts.save(db, verdict, Evidence("a reason", top=scores, page=page, **text))
         visitors = {(name, str(i)) for i in range(clients)}
-        demand.add(db, demand.Tally(Counter({name: requests}), visitors), now)
+        demand.add(db, demand.DemandCounts(Counter({name: requests}), visitors), now)
 
 
 def dispute(store, name, note="This is for homework", host=None, client="10.0.0.1"):
@@ -40,7 +40,9 @@ def dispute(store, name, note="This is for homework", host=None, client="10.0.0.
 def listed(store, pile="queue", search="", strict=False, **window):
     selection = queue.Selection(queue.Pile(pile), search)
     with store.read() as db:
-        names = queue.names(db, selection, Stakes(frozenset({"gambling"}), strict), **window)
+        names = queue.names(
+            db, selection, ReviewPriority(frozenset({"gambling"}), strict), **window
+        )
         assert window or queue.size(db, selection) == len(names)
         assert window or search or queue.sizes(db)[pile] == len(names)
     return names
@@ -56,7 +58,7 @@ class Console:
 
     def __init__(self, home, address="127.0.0.1", names=()):
         login.set_password(home, PASSWORD)
-        self.app = create_app(home, address, 8081, names)
+        self.app = create_app(home, read_only_engine, address, 8081, names)
         self.client = self.app.test_client()
         self.get = self.client.get
 
@@ -71,4 +73,4 @@ class Console:
         return self.client.post(path, data=data, follow_redirects=True)
 
     def close(self):
-        self.app.extensions["desk"].store.close()
+        self.app.extensions["context"].store.close()

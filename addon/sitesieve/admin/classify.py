@@ -18,7 +18,7 @@ _AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class Result:
+class Classification:
     target: str
     state: State
     category: str | None = None
@@ -28,9 +28,16 @@ class Result:
     reason: str = ""
 
     @classmethod
-    def of(cls, target: str, verdict: Verdict, why: Evidence) -> "Result":
-        found = verdict.state, verdict.category, verdict.guess, round(verdict.confidence, 4)
-        return cls(target, *found, why.terms, why.reason)
+    def of(cls, target: str, verdict: Verdict, why: Evidence) -> "Classification":
+        return cls(
+            target=target,
+            state=verdict.state,
+            category=verdict.category,
+            guess=verdict.guess,
+            confidence=round(verdict.confidence, 4),
+            evidence=why.terms,
+            reason=why.reason,
+        )
 
 
 def is_local(target: str) -> bool:
@@ -47,11 +54,13 @@ def files_in(target: str) -> list[Path]:
     return sorted(p for p in path.rglob("*") if p.suffix.lower() in _PAGE_SUFFIXES and p.is_file())
 
 
-def classify_file(file: Path, model: Model, accuracy: float | None, host: str = "") -> Result:
+def classify_file(
+    file: Path, model: Model, accuracy: float | None, host: str = ""
+) -> Classification:
     with file.open("rb") as source:
         page = read_page(source.read(MAX_BYTES))
     verdict, why = finding(host, model, model.judge(page, host), page)
-    return Result.of(str(file), gated(verdict, model, accuracy), why)
+    return Classification.of(str(file), gated(verdict, model, accuracy), why)
 
 
 async def classify_online(
@@ -59,7 +68,7 @@ async def classify_online(
     model: Model,
     accuracy: float | None,
     network: Network,
-    report: Callable[[Result | InputError], None],
+    report: Callable[[Classification | InputError], None],
 ) -> None:
     """A bare name means its front page, as the proxy would find it; a URL means that page."""
     # Imported here: the HTTP client takes longer to load than a file takes to classify.
@@ -68,12 +77,12 @@ async def classify_online(
     from sitesieve.fetch.dns import Dns
     from sitesieve.fetch.routes import Routes
     from sitesieve.tls.roots import tls_context
-    from sitesieve.verdicts.site_classifier import Inspector
+    from sitesieve.verdicts.site_classifier import SiteClassifier
 
-    routes, turns = Routes(network, Dns()), asyncio.Semaphore(_AT_ONCE)
-    inspector = Inspector(model, routes, tls_context(network.ca_file), network.upstream)
+    routes, limit = Routes(network, Dns()), asyncio.Semaphore(_AT_ONCE)
+    classifier = SiteClassifier(model, routes, tls_context(network.ca_file), network.upstream)
 
-    async def one(target: str) -> Result | InputError:
+    async def classify_one(target: str) -> Classification | InputError:
         try:
             url = URL(hosts.as_url(target))
             host = hosts.normalise(url.raw_host or "")
@@ -81,18 +90,22 @@ async def classify_online(
                 raise ValueError
         except ValueError:
             return InputError(f"{target}: not a file, a folder, a web address or a host name")
-        whole = not hosts.has_scheme(target) and url.path_qs == "/" and not url.explicit_port
-        if whole and (service := service_of(host)):
+        is_bare_name = not hosts.has_scheme(target) and url.path_qs == "/" and not url.explicit_port
+        if is_bare_name and (service := service_of(host)):
             why = f"{service.name} is a well-known service"
-            return Result(target, State.LABELLED, service.category, service.category, 1, (), why)
-        async with turns:
+            return Classification(
+                target, State.LABELLED, service.category, service.category, 1, (), why
+            )
+        async with limit:
             if routes.is_internal(await routes.resolve(host, url.port or 443)):
                 why = "it has a private address, which network.fetch_private does not list"
-                return Result(target, State.INTERNAL, reason=why)
+                return Classification(target, State.INTERNAL, reason=why)
             name = hosts.without_www(host)
-            fetch = inspector.front_page(name) if whole else inspector.first_page(name, [url])
+            fetch = (
+                classifier.front_page(name) if is_bare_name else classifier.first_page(name, [url])
+            )
             verdict, evidence = await fetch
-        return Result.of(target, gated(verdict, model, accuracy), evidence)
+        return Classification.of(target, gated(verdict, model, accuracy), evidence)
 
-    for task in [asyncio.create_task(one(target.strip())) for target in targets]:
+    for task in [asyncio.create_task(classify_one(target.strip())) for target in targets]:
         report(await task)

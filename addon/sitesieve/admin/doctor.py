@@ -13,42 +13,40 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-import sqlalchemy as sa
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from sitesieve import ports
-from sitesieve.fetch.dns import Dns
 from sitesieve.home import Home
 from sitesieve.lists.update import survey
-from sitesieve.policy.load import load_policy, read_text
+from sitesieve.policy.load import load_policy
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.registry.models import model_in_use
-from sitesieve.settings.current import Settings
-from sitesieve.store import changes, transfer
+from sitesieve.settings.loader import SettingsLoader
+from sitesieve.store import health, transfer
 from sitesieve.store.database import Store
 from sitesieve.tls import authority
 from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model
 
 # A claim on a fetch lasts two seconds, by each machine's own clock.
-MOST_CLOCK_SECONDS = 1.0
+MAX_CLOCK_SECONDS = 1.0
 LEAST_FREE_MEGABYTES = 500
 
 
-class Status(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
 
 
-type Said = Iterator[tuple[Status, str]]
+type Checks = Iterator[tuple[Severity, str]]
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: str
-    status: Status
+    status: Severity
     detail: str
 
 
@@ -57,8 +55,8 @@ class Doctor:
         self._home, self._listen = home, listen
         self._model: Model | None = None
 
-    def findings(self) -> Iterator[Finding]:
-        checks: dict[str, Callable[[], Said]] = {
+    def results(self) -> Iterator[CheckResult]:
+        checks: dict[str, Callable[[], Checks]] = {
             "store": self._store_works,
             "model": self._model_loads,
             "policy": self._policy_loads,
@@ -70,9 +68,9 @@ class Doctor:
         for name, check in checks.items():
             try:
                 for status, detail in check():
-                    yield Finding(name, status, detail)
+                    yield CheckResult(name, status, detail)
             except (InputError, OSError) as error:
-                yield Finding(name, Status.FAILED, str(error))
+                yield CheckResult(name, Severity.FAILED, str(error))
         if "_store" in vars(self):
             self._store.close()
 
@@ -80,46 +78,45 @@ class Doctor:
     def _store(self) -> Store:
         return Store(self._home.database)
 
-    def _store_works(self) -> Said:
-        if fault := transfer.damage(store := self._store):
+    def _store_works(self) -> Checks:
+        store = self._store
+        if fault := health.damage(store):
             raise InputError(f"{store.name} is damaged ({fault}); restore a backup")
-        with store.write() as db:
-            changes.announce(db)
+        health.try_writing(store)
+        with store.read() as db:
             rows = transfer.counts(db)
-            db.rollback()
-        yield Status.OK, f"{store.name}: verdicts {rows['verdicts']:,}, reviews {rows['reviews']:,}"
-        if not store.is_sqlite:
-            with store.read() as db:
-                asked = time.time()
-                theirs = db.execute(sa.select(sa.func.clock_timestamp())).scalar_one().timestamp()
-                gap = abs(theirs - (asked + time.time()) / 2)
-            if gap > MOST_CLOCK_SECONDS:
-                yield Status.WARNING, f"its clock and ours differ by {gap:.0f} s; run NTP on both"
+        yield (
+            Severity.OK,
+            f"{store.name}: verdicts {rows['verdicts']:,}, reviews {rows['reviews']:,}",
+        )
+        gap = health.clock_difference(store)
+        if gap > MAX_CLOCK_SECONDS:
+            yield Severity.WARNING, f"its clock and ours differ by {gap:.0f} s; run NTP on both"
 
-    def _model_loads(self) -> Said:
+    def _model_loads(self) -> Checks:
         if "_store" not in vars(self):
-            yield Status.WARNING, "not checked: the store says which model is in use"
+            yield Severity.WARNING, "not checked: the store says which model is in use"
             return
         self._model = model = model_in_use(self._home, self._store)
-        yield Status.OK, f"{model.id}, with {len(model.categories)} categories"
+        yield Severity.OK, f"{model.id}, with {len(model.categories)} categories"
 
-    def _policy_loads(self) -> Said:
+    def _policy_loads(self) -> Checks:
         home = self._home
         if not self._model:
             load_policy(home.policy, None)
-            yield Status.WARNING, f"{home.policy} can be read; its categories need the model"
+            yield Severity.WARNING, f"{home.policy} can be read; its categories need the model"
             return
-        settings = Settings.load(home, read_text(home.policy), self._model, Dns())
-        doubts = settings.doubts(home)
-        doubts += [str(each) for each in survey(settings.policy.lists, home.lists) if each.error]
+        settings = SettingsLoader(home, self._store).load_file()
+        warnings = settings.warnings(home)
+        warnings += [str(each) for each in survey(settings.policy.lists, home.lists) if each.error]
         if settings.policy.mode == "monitor":
-            doubts.append('mode = "monitor": nothing is blocked')
-        yield Status.OK, str(home.policy)
-        yield from ((Status.WARNING, doubt) for doubt in doubts)
+            warnings.append('mode = "monitor": nothing is blocked')
+        yield Severity.OK, str(home.policy)
+        yield from ((Severity.WARNING, warning) for warning in warnings)
 
-    def _authority_lasts(self) -> Said:
+    def _authority_lasts(self) -> Checks:
         if not (file := self._home.authority / "mitmproxy-ca.pem").exists():
-            yield Status.OK, "none yet; `sitesieve run` makes one"
+            yield Severity.OK, "none yet; `sitesieve run` makes one"
             return
         certificate, key = authority.certificate(self._home), None
         with suppress(ValueError, TypeError, UnsupportedAlgorithm):
@@ -128,24 +125,24 @@ class Doctor:
             raise InputError(f"{file} lacks the certificate's key; restore a backup")
         end = certificate.not_valid_after_utc
         if warning := authority.expiry_warning(self._home):
-            yield Status.FAILED if end.timestamp() < time.time() else Status.WARNING, warning
+            yield Severity.FAILED if end.timestamp() < time.time() else Severity.WARNING, warning
         else:
-            yield Status.OK, f"valid until {end:%Y-%m-%d}"
+            yield Severity.OK, f"valid until {end:%Y-%m-%d}"
 
-    def _port_is_ours(self) -> Said:
+    def _port_is_ours(self) -> Checks:
         if self._listen == "off":
             return
         try:
             ports.listen(self._listen, "--listen")[0].close()
-            yield Status.OK, f"{self._listen} is free"
+            yield Severity.OK, f"{self._listen} is free"
         except InputError as error:
             if getattr(error.__context__, "errno", None) != errno.EADDRINUSE:
                 raise
             if not _is_sitesieve(self._listen):
                 raise InputError(f"another program has {self._listen}; choose another") from None
-            yield Status.OK, f"sitesieve is listening on {self._listen}"
+            yield Severity.OK, f"sitesieve is listening on {self._listen}"
 
-    def _files_are_private(self) -> Said:
+    def _files_are_private(self) -> Checks:
         state = self._home.state
         folder, exposed, foreign = state.stat(), [], []
         for path in (state, *state.rglob("*")):
@@ -158,18 +155,21 @@ class Doctor:
                     foreign.append(path)
         if foreign:
             mend = f"chown -R {folder.st_uid} {shlex.quote(str(state))}"
-            yield Status.FAILED, f"{_some(foreign)}: not the state folder's owner's; run: {mend}"
+            yield Severity.FAILED, f"{_some(foreign)}: not the state folder's owner's; run: {mend}"
         if exposed:
             # Nobody else gets at the files while the folder itself is closed.
-            status = Status.FAILED if state in exposed else Status.WARNING
+            status = Severity.FAILED if state in exposed else Severity.WARNING
             mend = f"chmod -R go-rwx {shlex.quote(str(state))}"
             yield status, f"{_some(exposed)}: open to other users; run: {mend}"
         if not (foreign or exposed):
-            yield Status.OK, f"{state} is private to its owner"
+            yield Severity.OK, f"{state} is private to its owner"
 
-    def _disk_has_room(self) -> Said:
+    def _disk_has_room(self) -> Checks:
         free = shutil.disk_usage(self._home.state).free / 1e6
-        yield Status.OK if free > LEAST_FREE_MEGABYTES else Status.WARNING, f"{free:,.0f} MB free"
+        yield (
+            Severity.OK if free > LEAST_FREE_MEGABYTES else Severity.WARNING,
+            f"{free:,.0f} MB free",
+        )
 
 
 def _some(paths: list[Path]) -> str:

@@ -1,21 +1,19 @@
 """Removing one client or user from the access log and the store."""
 
-import json
-import re
 import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from sitesieve.decision.recorder import visitor_id
 from sitesieve.home import Home
 from sitesieve.logs import accesslog
+from sitesieve.logs.record import client_in, field_as_written
 from sitesieve.store import changes, erasure
 from sitesieve.store.database import Store
+from sitesieve.store.demand import visitor_id
 
 # Running proxies hold lines and counts for half a second before they write them.
 _FLUSH_SECONDS = 1.0
-_CLIENT = re.compile(rb'"client": "([0-9a-f.:]+)"')
 
 
 @dataclass(frozen=True)
@@ -32,19 +30,20 @@ def erase(home: Home, key: str, value: str) -> Erased:
     with closing(Store(home.database, create=False)) as store:
         time.sleep(_FLUSH_SECONDS)
         with store.write() as db:
-            secret = str(changes.setting(db, changes.SECRET)).encode()
+            secret = changes.secret(db)
             visitor = visitor_id(secret, value) if key == "client" else None
             counts = erasure.forget(db, key, value, visitor)
         scrubbed = erasure.scrub(store)
 
-    # Bytes are matched so that a line cut short goes too. JSON escapes every quote within a
-    # value, so no path can pass for this field.
-    field, addresses = json.dumps({key: value})[1:-1].encode(), set[str]()
+    field = field_as_written(key, value)
+    addresses: set[str] = set()
 
-    def theirs(line: bytes) -> bool:
-        if (found := field in line) and (client := _CLIENT.search(line)):
-            addresses.add(client[1].decode())
-        return found
+    def is_theirs(line: bytes) -> bool:
+        if field not in line:
+            return False
+        if client := client_in(line):
+            addresses.add(client)
+        return True
 
-    counts["log_lines"] = accesslog.remove(home.logs, theirs)
+    counts["log_lines"] = accesslog.remove(home.logs, is_theirs)
     return Erased(counts, addresses, scrubbed)

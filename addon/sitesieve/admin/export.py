@@ -5,50 +5,40 @@ too. So there are none: a name with an allowed name below it is written for itse
 """
 
 from collections.abc import Iterator
-from dataclasses import fields
-
-import sqlalchemy as sa
+from dataclasses import replace
 
 from sitesieve.decision import precedence
 from sitesieve.decision.engine import Engine
-from sitesieve.decision.records import Facts
-from sitesieve.lists.index import above_suffixes
-from sitesieve.policy.rules import Action
+from sitesieve.decision.facts import gather_facts
+from sitesieve.lists.index import Lists, above_suffixes
+from sitesieve.policy.actions import Action
 from sitesieve.policy.sites import EVERY_SITE
-from sitesieve.store import reviews, tables
-from sitesieve.verdict import State, Verdict
+from sitesieve.store import reviews, verdicts
+from sitesieve.store.database import Store
+from sitesieve.verdict import State
 from sitesieve_model import hosts, services
-from sitesieve_model.errors import InputError, did_you_mean
 
 # Stands for any host below a name: no rule, review or list can spell it.
 _ANY = "?."
 
 
 class Export:
-    def __init__(self, engine: Engine, group: str, *, lists: bool) -> None:
-        """By the rules that always hold: a list outlasts a schedule or a grant."""
-        self._engine, self._lists = engine, lists
+    def __init__(self, engine: Engine, store: Store, group: str, *, lists: bool) -> None:
+        """Only the rules that always hold count, since a list outlasts a schedule or a grant."""
+        self._overrides, self._lists = engine.overrides, lists
+        self._settings = engine.settings
+        self._settings_without_lists = replace(engine.settings, lists=Lists(()))
         rulebook = engine.settings.rulebook
-        if group not in rulebook.groups:
-            hint = did_you_mean(group, list(rulebook.groups))
-            raise InputError(f'{engine.home.policy} has no group "{group}"{hint}')
         self._rules, written = rulebook.compiled(group, ()), rulebook.groups[group]
-        with engine.link.store.read() as db:
-            query = sa.select(*(tables.verdicts.c[field.name] for field in fields(Verdict)))
-            self._verdicts = {
-                name: engine.settings.gated(Verdict(name, State(state), *rest))
-                for name, state, *rest in db.execute(query)
-            }
+        with store.read() as db:
+            self._verdicts = verdicts.all_by_name(db)
             known = {*self._verdicts, *reviews.labels(db), *services.table()}
         known.update(p.place for p in written.allow_sites if isinstance(p.place, str))
         self.left_out: list[str] = []
         """What is blocked but cannot be put to a DNS filter."""
         for pattern in written.block_sites:
-            if (
-                isinstance(name := pattern.place, str)
-                and name != EVERY_SITE
-                and pattern.path == "/"
-            ):
+            name = pattern.place
+            if isinstance(name, str) and name != EVERY_SITE and pattern.path == "/":
                 known.add(name)
             else:
                 self.left_out.append(f'"{pattern}" in block_sites: a DNS filter sees only names')
@@ -58,16 +48,15 @@ class Export:
 
     def lines(self, *, adblock: bool) -> Iterator[str]:
         """A hosts line covers one host, in an adblock list too."""
-        spared = {
-            above
-            for name in self._known
-            if "." in name and not all(self._blocks(n, self._lists) for n in (name, _ANY + name))
-            for above in hosts.parents(name)
-        }
+        above_allowed: set[str] = set()
+        for name in self._known:
+            wholly_blocked = all(self._blocks(host, self._lists) for host in (name, _ANY + name))
+            if "." in name and not wholly_blocked:
+                above_allowed.update(hosts.parents(name))
         wide: set[str] = set()
         exact: set[str] = set()
         for name, below in self._blocked():
-            if adblock and below and name not in spared:
+            if adblock and below and name not in above_allowed:
                 wide.add(name)
             elif "." in name:
                 exact.add(name)
@@ -80,33 +69,27 @@ class Export:
 
     def _blocked(self) -> Iterator[tuple[str, bool]]:
         """Each name, and whether the hosts below it that nothing is known of are blocked too."""
-        landlords = above_suffixes()  # only a site rule covers their tenants
+        shared_names = above_suffixes()  # only a site rule covers their tenants
         for name in self._known:
             if self._blocks(name, False):
-                covers = name not in landlords or self._rules.sites.match(name) is not None
+                covers = name not in shared_names or self._rules.sites.match(name) is not None
                 yield name, covers and self._blocks(_ANY + name, False)
             elif self._lists and self._blocks(name, True):
                 yield name, False
         if self._lists:
             wanted = [c for c, action in self._rules.categories.items() if action is Action.BLOCK]
-            for name, below in self._engine.settings.lists.names(wanted):
+            for name, below in self._settings.lists.names(wanted):
                 if not hosts.is_address(name) and self._blocks(name, True):
                     yield name, below
 
     def _blocks(self, host: str, lists: bool) -> bool:
-        site = hosts.site_of(host)
-        facts = Facts(
+        facts = gather_facts(
             host,
-            site,
-            grant=None,
-            rule=self._rules.sites.match(host),
-            review=self._engine.overrides.label(host, site),
-            listings=self._engine.settings.lists.match(host) if lists else (),
-            service=services.service_of(host),
-            internal=False,
-            carrier=False,
-            verdict=self._verdicts.get(site),
-            own_verdict=None if host == site else self._verdicts.get(host),
+            None,
+            settings=self._settings if lists else self._settings_without_lists,
+            rules=self._rules,
+            overrides=self._overrides,
+            verdicts=self._verdicts,
         )
         decision = precedence.decide(facts, self._rules)
         # `unlabelled` may block a site that is yet to be fetched, but only until it has been.

@@ -1,8 +1,6 @@
 """Running logged requests past a draft policy, with the verdicts already stored."""
 
-import datetime
 import gzip
-import json
 import math
 import zlib
 from collections import Counter
@@ -12,16 +10,19 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sitesieve.decision.engine import Engine
-from sitesieve.decision.explain import as_seen, request_for
+from sitesieve.decision.explain import as_proxy_sees, request_for
 from sitesieve.decision.records import Request
-from sitesieve.policy.rules import Action
+from sitesieve.logs.record import AccessRecord, RecordParser, UnreadableLines
+from sitesieve.policy.actions import Action
 from sitesieve.verdict import State
 from sitesieve_model import hosts
 from sitesieve_model.errors import InputError
 
+_PARSER = RecordParser(AccessRecord)
+
 
 @dataclass(frozen=True)
-class Logged:
+class LoggedRequest:
     time: float
     request: Request
     action: Action | None
@@ -29,7 +30,7 @@ class Logged:
 
 
 @dataclass(frozen=True, order=True)
-class Change:
+class ActionChange:
     site: str
     group: str
     was: Action
@@ -39,33 +40,34 @@ class Change:
 
 @dataclass
 class Replay:
-    changes: Counter[Change] = field(default_factory=Counter)
+    changes: Counter[ActionChange] = field(default_factory=Counter)
     requests: int = 0
     unclassified: set[str] = field(default_factory=set)
-    unreadable: int = 0
-    first_unreadable: str | None = None
+    unreadable: UnreadableLines = field(default_factory=UnreadableLines)
 
 
 async def replay(engine: Engine, logs: Iterable[Path]) -> Replay:
-    result, recalled = Replay(), set()
-    engine.overrides.expire(math.inf)  # a grant made since then is no work of the draft's
+    result, loaded = Replay(), set()
+    engine.overrides.expire(math.inf)  # today's grants are no effect of the draft
     for log in logs:
         for logged in _read(log, result):
             result.requests += 1
             if logged.action is None:
                 continue
-            if (host := logged.request.host) not in recalled:
-                recalled.add(host)
-                await engine.recall(logged.request)
-            new = engine.decide(as_seen(engine, logged.request, logged.time), logged.time)
+            if (host := logged.request.host) not in loaded:
+                loaded.add(host)
+                await engine.load_stored_verdicts(logged.request)
+            new = engine.decide(as_proxy_sees(engine, logged.request, logged.time), logged.time)
             if new.state is State.PENDING:
                 result.unclassified.add(new.site)
             elif (action := new.would or new.action) is not logged.action:
-                result.changes[Change(new.site, new.group, logged.action, action, new.reason)] += 1
+                result.changes[
+                    ActionChange(new.site, new.group, logged.action, action, new.reason)
+                ] += 1
     return result
 
 
-def _read(log: Path, result: Replay) -> Iterator[Logged]:
+def _read(log: Path, result: Replay) -> Iterator[LoggedRequest]:
     lines = good = 0
     opener = gzip.open if log.suffix == ".gz" else open
     try:
@@ -75,10 +77,11 @@ def _read(log: Path, result: Replay) -> Iterator[Logged]:
                     continue
                 lines += 1
                 try:
-                    logged = _ours(line) if line.startswith("{") else _squids(line)
+                    logged = (
+                        _parse_own_line(line) if line.startswith("{") else _parse_squid_line(line)
+                    )
                 except (ValueError, LookupError, TypeError, AttributeError, InputError):
-                    result.unreadable += 1
-                    result.first_unreadable = result.first_unreadable or f"{log}, line {number}"
+                    result.unreadable.add(log, number)
                     continue
                 good += 1
                 yield logged
@@ -88,25 +91,25 @@ def _read(log: Path, result: Replay) -> Iterator[Logged]:
         raise InputError(f"{log}: neither a sitesieve access log nor Squid's native one, in UTF-8")
 
 
-def _ours(line: str) -> Logged:
-    entry = json.loads(line)
+def _parse_own_line(line: str) -> LoggedRequest:
+    record = _PARSER.parse(line)
     request = Request(
-        hosts.address(entry["client"]),
-        hosts.normalise(entry["host"]),
-        entry["port"],
-        target=entry["path"],
-        user=entry["user"],
-        tls=entry["port"] == 443,
+        hosts.address(record.client),
+        hosts.normalise(record.host),
+        record.port,
+        target=record.path,
+        user=record.user,
+        tls=record.port == 443,
     )
-    by_policy = entry["group"] and not entry.get("granted")
-    action = Action(entry.get("would") or entry["action"]) if by_policy else None
-    return Logged(datetime.datetime.fromisoformat(entry["time"]).timestamp(), request, action)
+    decided_by_policy = record.group and not record.granted
+    action = (record.would or record.action) if decided_by_policy else None
+    return LoggedRequest(record.time.timestamp(), request, action)
 
 
-def _squids(line: str) -> Logged:
+def _parse_squid_line(line: str) -> LoggedRequest:
     time, _, client, outcome, _, method, url, user = line.split()[:8]
     request = request_for(url, client, None if user == "-" else unquote(user))
     if method == "CONNECT":
         request = replace(request, target=None)
     action = Action.BLOCK if "DENIED" in outcome else Action.ALLOW
-    return Logged(float(time), request, None if outcome.endswith("/407") else action)
+    return LoggedRequest(float(time), request, None if outcome.endswith("/407") else action)

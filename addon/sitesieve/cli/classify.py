@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, ModelDir, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import (
+    Json,
+    ModelDir,
+    PolicyFile,
+    State,
+    StoreUrl,
+    policy_in_force,
+    settings_in_force,
+)
 from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:
-    from sitesieve.admin.classify import Result
+    from sitesieve.admin.classify import Classification
 
 app = typer.Typer()
 
@@ -34,23 +42,20 @@ def classify(
 
     from sitesieve.admin import classify as work
     from sitesieve.home import Home
-    from sitesieve.policy.load import load_policy
     from sitesieve_model.hosts import normalise
     from sitesieve_model.model import Model
 
     home = Home.at(state, policy, store)
     if model:  # the policy's categories and accuracy were chosen for another model
-        loaded, rules, accuracy = Model.load(model), load_policy(home.policy, None), None
+        loaded, rules, accuracy = Model.load(model), policy_in_force(home), None
     else:
-        from sitesieve.registry.models import model_in_use
         from sitesieve.store.database import Store
 
-        loaded = model_in_use(home, Store(home.database))
-        rules = load_policy(home.policy, loaded.categories)
-        accuracy = rules.accuracy
+        settings = settings_in_force(home, Store(home.database))
+        loaded, rules, accuracy = settings.model, settings.policy, settings.policy.accuracy
     failed, host = False, host and normalise(host)
 
-    def report(result: "Result | InputError | OSError") -> None:
+    def report(result: "Classification | InputError | OSError") -> None:
         nonlocal failed
         if isinstance(result, Exception):
             failed = True
@@ -77,7 +82,7 @@ def classify(
     raise typer.Exit(2 if failed else 0)
 
 
-def _print(result: "Result") -> None:
+def _print(result: "Classification") -> None:
     if result.category:
         said = f"{result.category} ({result.confidence:.0%})"
     elif result.guess:

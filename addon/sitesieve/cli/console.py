@@ -57,6 +57,7 @@ def console(
     from sitesieve import ports
     from sitesieve.console.address import exposure_warning, own_names
     from sitesieve.console.server import serve
+    from sitesieve.runtime.wiring import read_only_engine
     from sitesieve.store.database import Store
 
     names = own_names(listen, name or (), "--name")
@@ -67,4 +68,4 @@ def console(
         if warning := exposure_warning(listener):
             output.warn(warning)
         output.say(f"Console: {ports.url_of(listener)}/")
-        serve(home, listener, names)
+        serve(home, read_only_engine, listener, names)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, settings_in_force
 
 if TYPE_CHECKING:
     from collections import Counter
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from sitesieve.crawl.crawler import Crawler
     from sitesieve.crawl.seeds import Seeds
-    from sitesieve.crawl.visit import Result, Visitor
+    from sitesieve.crawl.visit import CrawlResult, PageCollector
     from sitesieve.home import Home
 
 app = typer.Typer()
@@ -63,7 +63,7 @@ def crawl(
     from sitesieve.ports import allow_many_sockets
 
     allow_many_sockets()
-    visitor = _visitor(Home.at(state, policy, store), delay, timeout)
+    collector = _collector(Home.at(state, policy, store), delay, timeout)
     seeds = _seeds(lists, category or [])
     with open_ledger(out) as ledger:
         if ledger.results:
@@ -71,7 +71,7 @@ def crawl(
         crawler = Crawler(seeds, ledger, per_category, retry)
         try:
             with _progress(crawler) as tick:
-                asyncio.run(crawler.run(visitor, concurrency, tick))
+                asyncio.run(crawler.run(collector, concurrency, tick))
         except KeyboardInterrupt:
             output.warn("Stopped. The same command resumes the crawl.")
             raise typer.Exit(130) from None
@@ -84,27 +84,20 @@ def crawl(
         output.table(["category", "listed", "pages"], rows)
         dropped = results.total() > sum(ledger.pages.values())
         reasons = f" The reasons are in {dropped_file(out)}." if dropped else ""
-        output.say(f"\n{out}: {_tally(results)}.{reasons}")
+        output.say(f"\n{out}: {_counts(results)}.{reasons}")
     if not ledger.pages:
         output.warn("No site gave a page. Check the connection, then run again with --retry.")
         raise typer.Exit(1)
 
 
-def _visitor(home: "Home", delay: float, timeout: float) -> "Visitor":
+def _collector(home: "Home", delay: float, timeout: float) -> "PageCollector":
     from sitesieve.crawl.politeness import Spacing
-    from sitesieve.crawl.visit import Visitor
-    from sitesieve.fetch.dns import Dns
-    from sitesieve.fetch.routes import Routes
-    from sitesieve.policy.load import load_policy
-    from sitesieve.registry.models import model_in_use
+    from sitesieve.crawl.visit import PageCollector
     from sitesieve.store.database import Store
-    from sitesieve.tls.roots import tls_context
-    from sitesieve.verdicts.site_classifier import Inspector
+    from sitesieve.verdicts.site_classifier import SiteClassifier
 
-    model = model_in_use(home, Store(home.database))
-    network = load_policy(home.policy, model.categories).network
-    routes, tls = Routes(network, Dns()), tls_context(network.ca_file)
-    return Visitor(Inspector(model, routes, tls, network.upstream), Spacing(delay), timeout)
+    settings = settings_in_force(home, Store(home.database))
+    return PageCollector(SiteClassifier.of(settings), Spacing(delay), timeout)
 
 
 def _seeds(lists: list[Path], wanted: list[str]) -> "Seeds":
@@ -138,7 +131,7 @@ def _progress(crawler: "Crawler") -> "Iterator[Callable[[], None]]":
         if next(ticks) % _LOGGED_EVERY and not terminal:
             return
         status = crawler.status()
-        line = f"{_tally(status.results)}; about {status.left:,} to go"
+        line = f"{_counts(status.results)}; about {status.left:,} to go"
         if status.visited:
             seconds = status.left * (time.monotonic() - start) / status.visited
             line += f" ({timedelta(seconds=round(seconds))})"
@@ -155,8 +148,8 @@ def _progress(crawler: "Crawler") -> "Iterator[Callable[[], None]]":
             print("\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def _tally(results: "Counter[Result]") -> str:
-    from sitesieve.crawl.visit import Result
+def _counts(results: "Counter[CrawlResult]") -> str:
+    from sitesieve.crawl.visit import CrawlResult
 
-    shown = (result for result in Result if results[result] or result is Result.KEPT)
+    shown = (result for result in CrawlResult if results[result] or result is CrawlResult.KEPT)
     return ", ".join(f"{results[result]:,} {result}" for result in shown)

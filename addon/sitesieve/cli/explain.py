@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, open_store, settings_in_force
 
 app = typer.Typer()
 
@@ -19,7 +19,9 @@ def explain(
         str | None,
         typer.Option(metavar="ISO-TIME", help="When; in the policy's time zone unless it says."),
     ] = None,
-    fetch: Annotated[bool, typer.Option(help="Fetch an unknown site's front page.")] = True,
+    fetch: Annotated[
+        bool, typer.Option(help="Resolve the name, and fetch an unknown site's front page.")
+    ] = True,
     state: State = None,
     policy: PolicyFile = None,
     store: StoreUrl = None,
@@ -28,17 +30,17 @@ def explain(
     """Show each step of the decision that the proxy would take. Nothing is stored."""
     import asyncio
 
-    from sitesieve.decision import explain as telling
-    from sitesieve.decision.engine import Engine
-    from sitesieve.home import Home
+    from sitesieve.decision import explain as explaining
+    from sitesieve.runtime.wiring import read_only_engine
 
-    request = telling.request_for(url, client, user)
-    engine = Engine(Home.at(state, policy, store), live=False)
-    now = telling.moment(at, engine.settings.policy) if at else None
-    request, decision = asyncio.run(telling.rehearse(engine, request, now, fetch=fetch))
-    steps = telling.steps(engine, request, decision)
+    request = explaining.request_for(url, client, user)
+    home, opened = open_store(state, policy, store)
+    engine = read_only_engine(opened, settings_in_force(home, opened))
+    now = explaining.parse_time(at, engine.settings.policy) if at else None
+    found = asyncio.run(explaining.explain(engine, request, now, fetch=fetch))
     if json:
         keys = ("action", "site", "group", "state", "category", "reason", "would")
-        output.json_line({key: getattr(decision, key) for key in keys} | {"steps": dict(steps)})
+        fields = {key: getattr(found.decision, key) for key in keys}
+        output.json_line(fields | {"steps": dict(found.steps)})
     else:
-        output.fields(dict(steps))
+        output.fields(dict(found.steps))

@@ -7,8 +7,16 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor
-from sitesieve_model.errors import InputError, did_you_mean
+from sitesieve.cli.options import (
+    Json,
+    PolicyFile,
+    State,
+    StoreUrl,
+    actor,
+    check_group,
+    policy_in_force,
+)
+from sitesieve_model.errors import InputError
 
 _UNITS = {"seconds": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86_400}
 _LONGEST = 366 * 86_400
@@ -35,7 +43,6 @@ def grant(
     """Allow a site for a while, for a client, a user or a group."""
     from sitesieve.home import Home
     from sitesieve.logs.accesslog import timestamp
-    from sitesieve.policy.load import load_policy
     from sitesieve.store import grants
     from sitesieve.store.database import Store
 
@@ -44,8 +51,8 @@ def grant(
     if site and not (client or user or group):
         raise InputError("say whom it is for: --client, --user or --group (default is a group too)")
     home, now = Home.at(state, policy, store), time.time()
-    if group and group not in (groups := ["default", *load_policy(home.policy, None).groups]):
-        raise InputError(f'{home.policy} has no group "{group}"{did_you_mean(group, groups)}')
+    if group:
+        check_group(group, home, policy_in_force(home))
     with Store(home.database).write() as db:
         if site:
             new = grants.Grant(_name(site), now + _seconds(length), _address(client), user, group)

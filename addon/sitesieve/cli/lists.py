@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State
+from sitesieve.cli.options import Json, PolicyFile, State, policy_in_force
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from sitesieve.lists.update import Report
+    from sitesieve.lists.update import ListReport
     from sitesieve.policy.schema import Policy
 
 app = typer.Typer(name="lists", help="Update and search the policy's lists.", no_args_is_help=True)
@@ -110,16 +110,15 @@ def find(
 
 def _settings(state: "Path | None", policy: "Path | None") -> tuple["Policy", "Path"]:
     from sitesieve.home import Home
-    from sitesieve.policy.load import load_policy
 
     home = Home.at(state, policy)
-    rules = load_policy(home.policy, None)
+    rules = policy_in_force(home)
     if not rules.lists:
         output.warn(f"{home.policy} names no lists; add a [[lists]] table with a source.")
     return rules, home.lists
 
 
-def _record(report: "Report") -> dict[str, object]:
+def _record(report: "ListReport") -> dict[str, object]:
     from dataclasses import asdict
     from datetime import UTC, datetime
 
@@ -136,7 +135,7 @@ def _record(report: "Report") -> dict[str, object]:
     }
 
 
-def _print_skipped(report: "Report") -> None:
+def _print_skipped(report: "ListReport") -> None:
     for omission in report.summary.skipped if report.summary else ():
         output.say(f"  skipped {omission.count:,}: {omission.reason}")
         for sample in omission.samples:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, policy_in_force
 from sitesieve_model.errors import InputError, did_you_mean
 
 # The keys of each table, and what its rows are ranked by.
@@ -69,7 +69,6 @@ def report(
 
     from sitesieve.home import Home
     from sitesieve.logs import report as sums
-    from sitesieve.policy.load import load_policy
     from sitesieve_model import hosts
 
     keys = tuple(dict.fromkeys(" ".join(by or ()).lower().replace(",", " ").split()))
@@ -84,7 +83,7 @@ def report(
         "action": action and _check("--action", action.lower(), ("allow", "warn", "block")),
     }
     home = Home.at(state, policy)
-    zone = load_policy(home.policy, None).timezone
+    zone = policy_in_force(home).timezone
     first, last = (
         sums.boundary(text, option, zone, time.time()) if text else None
         for text, option in ((since, "--since"), (until, "--until"))
@@ -92,10 +91,10 @@ def report(
     if first and last and first >= last:
         raise InputError("--since must be before --until")
     tables = [(keys, "requests")] if keys else [((), "requests"), *_OVERVIEW]
-    question = sums.Question(
+    query = sums.ReportQuery(
         [table for table, _ in tables], {k: v for k, v in only.items() if v}, first, last, zone
     )
-    found = sums.summarise(home.logs, question)
+    found = sums.summarise(home.logs, query)
     for number, (table, rank) in enumerate(tables):
         if rows := sums.ranked(table, found.tables[table], top or (None if keys else 10), rank):
             if number and not json:
@@ -103,8 +102,10 @@ def report(
             _show(table, rank, rows, json)
     if not any(found.tables.values()):
         output.warn(f"No such requests are logged in {home.logs}.")
-    if found.unreadable:
-        output.warn(f"Unreadable lines: {found.unreadable:,}; the first: {found.first_unreadable}")
+    if found.unreadable.count:
+        output.warn(
+            f"Unreadable lines: {found.unreadable.count:,}; the first: {found.unreadable.first}"
+        )
 
 
 def _check(option: str, word: str, known: tuple[str, ...]) -> str:

@@ -14,7 +14,7 @@ app = typer.Typer()
 app.add_typer(logs.app)
 
 
-class Part(StrEnum):
+class BackupPart(StrEnum):
     STORE = "store"
     FILES = "files"
 
@@ -33,18 +33,18 @@ def doctor(
     """Check the store, model, policy, CA, port and file modes. Exits with 1 if one fails."""
     from dataclasses import asdict
 
-    from sitesieve.admin.doctor import Doctor, Status
+    from sitesieve.admin.doctor import Doctor, Severity
     from sitesieve.home import Home
 
     seen = set()
-    for found in Doctor(Home.at(state, policy, store), listen).findings():
+    for found in Doctor(Home.at(state, policy, store), listen).results():
         seen.add(found.status)
         if json:
             output.json_line(asdict(found))
         else:
             detail = found.detail.replace("\n", "\n" + " " * 17)
             output.say(f"{found.status:<8} {found.check:<7} {detail}")
-    if Status.FAILED in seen or (strict and Status.WARNING in seen):
+    if Severity.FAILED in seen or (strict and Severity.WARNING in seen):
         raise typer.Exit(1)
 
 
@@ -85,7 +85,7 @@ def restore(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace the present state, after saving it.")
     ] = False,
-    only: Annotated[Part | None, typer.Option(help="Restore just this part.")] = None,
+    only: Annotated[BackupPart | None, typer.Option(help="Restore just this part.")] = None,
     state: State = None,
     policy: Annotated[
         Path | None,

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sitesieve.cli import output
+from sitesieve_model.errors import InputError, did_you_mean
+
 if TYPE_CHECKING:
     from sitesieve.home import Home
+    from sitesieve.policy.schema import Policy
+    from sitesieve.settings.current import Settings
     from sitesieve.store.database import Store
 
 State = Annotated[
@@ -50,6 +55,35 @@ def open_store(state: Path | None, policy: Path | None, url: str | None) -> tupl
 
     home = Home.at(state, policy, url)
     return home, Store(home.database)
+
+
+def settings_in_force(home: "Home", store: "Store") -> "Settings":
+    """The settings that a proxy filters by, with a warning if the policy file is not among them."""
+    from sitesieve.settings.loader import SettingsLoader
+
+    in_force = SettingsLoader(home, store).load_in_force()
+    _warn_of_fallback(in_force.policy_fault)
+    return in_force.settings
+
+
+def policy_in_force(home: "Home") -> "Policy":
+    """As `settings_in_force`, for commands that apply no category rule."""
+    from sitesieve.settings.last_good import policy_without_model
+
+    policy, fault = policy_without_model(home)
+    _warn_of_fallback(fault)
+    return policy
+
+
+def _warn_of_fallback(fault: str | None) -> None:
+    if fault:
+        output.warn(f"{fault}\nUsing the last good policy, as a running proxy does.")
+
+
+def check_group(name: str, home: "Home", policy: "Policy") -> None:
+    groups = ["default", *policy.groups]
+    if name not in groups:
+        raise InputError(f'{home.policy} has no group "{name}"{did_you_mean(name, groups)}')
 
 
 def actor() -> str:

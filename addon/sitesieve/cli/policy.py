@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl
+from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, open_store
 from sitesieve_model.errors import InputError
 
 _CHANGES_SHOWN = 50
@@ -57,15 +57,14 @@ def check(
     json: Json = False,
 ) -> None:
     """Check the policy, and point out rules that can never apply."""
-    from sitesieve.decision.engine import Engine
-    from sitesieve.home import Home
+    from sitesieve.settings.loader import SettingsLoader
 
-    home = Home.at(state, file or policy, store)
-    doubts = Engine(home, live=False).settings.doubts(home)
+    home, opened = open_store(state, file or policy, store)
+    warnings = SettingsLoader(home, opened).load_file().warnings(home)
     if json:
-        return output.json_line({"policy": str(home.policy), "valid": True, "warnings": doubts})
-    for doubt in doubts:
-        output.say(f"warning: {doubt}")
+        return output.json_line({"policy": str(home.policy), "valid": True, "warnings": warnings})
+    for warning in warnings:
+        output.say(f"warning: {warning}")
     return output.say(f"{home.policy} is valid.")
 
 
@@ -84,14 +83,14 @@ def replay(
     import asyncio
 
     from sitesieve.admin.replay import replay
-    from sitesieve.decision.engine import Engine
-    from sitesieve.home import Home
     from sitesieve.logs import accesslog
+    from sitesieve.runtime.wiring import read_only_engine
+    from sitesieve.settings.loader import SettingsLoader
 
-    home = Home.at(state, policy, store)
+    home, opened = open_store(state, policy, store)
     if not (logs := logs or accesslog.files(home.logs)):
         raise InputError(f"{home.logs} holds no access log yet; name a log to replay")
-    engine = Engine(home, live=False)
+    engine = read_only_engine(opened, SettingsLoader(home, opened).load_file())
     result = asyncio.run(replay(engine, logs))
     changes = [vars(change) | {"requests": n} for change, n in result.changes.most_common()]
     if json:
@@ -107,5 +106,7 @@ def replay(
         tell(f"Sites left out, as they have no verdict yet: {len(result.unclassified):,}.")
     if engine.settings.policy.log.anonymise and engine.settings.policy.groups:
         output.warn("An anonymised log has networks and no users, so groups may be mistaken.")
-    if result.unreadable:
-        output.warn(f"Lines skipped: {result.unreadable:,}, first at {result.first_unreadable}.")
+    if result.unreadable.count:
+        output.warn(
+            f"Lines skipped: {result.unreadable.count:,}, first at {result.unreadable.first}."
+        )

@@ -29,9 +29,10 @@ def retrain(
     """Adapt the model to the reviews, and use it if no worse."""
     from sitesieve.cli import retrain_output
     from sitesieve.registry import retraining
+    from sitesieve_train.progress import bars
 
     report = retraining.retrain(
-        *open_store(state, policy, store), actor(), dry_run=dry_run, out=out
+        *open_store(state, policy, store), actor(), dry_run=dry_run, out=out, progress=bars
     )
     if json:
         retrain_output.as_json(report)

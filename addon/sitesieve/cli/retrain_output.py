@@ -4,15 +4,15 @@ from collections import Counter
 from dataclasses import asdict
 
 from sitesieve.cli import output
-from sitesieve.registry.retraining import Outcome, Report
-from sitesieve.registry.stored_pages import Change
+from sitesieve.registry.retraining import RetrainingOutcome, RetrainingReport
+from sitesieve.registry.stored_pages import LabelChange
 from sitesieve_train.retraining.trial import LEAST_SITES, Check, Tally
 
 _HEADER = ["test", "pages", "model", "coverage", "accuracy", "wrong", "caught", "false blocks"]
 _SETS = {"reviews": "held-out reviews", "regression": "regression set"}
 
 
-def as_json(report: Report) -> None:
+def as_json(report: RetrainingReport) -> None:
     trial = report.trial
     output.json_line(
         {
@@ -30,7 +30,7 @@ def as_json(report: Report) -> None:
     )
 
 
-def as_text(report: Report, shown: int) -> None:
+def as_text(report: RetrainingReport, shown: int) -> None:
     for reason, count in report.left_out.most_common():
         output.say(f"Labels not used, {reason}: {count:,}")
     if not (trial := report.trial):
@@ -44,9 +44,9 @@ def as_text(report: Report, shown: int) -> None:
     if all(check.on != "regression" for check in trial.checks):
         output.say("The regression set has none of this model's categories, and was not used.")
     _changes(report.changes, report.compared, shown)
-    if report.outcome is Outcome.PROMOTED:
+    if report.outcome is RetrainingOutcome.PROMOTED:
         output.say(f"\nModel {trial.model.id} is in use. `sitesieve model rollback` undoes this.")
-    elif report.outcome is Outcome.PASSED:
+    elif report.outcome is RetrainingOutcome.PASSED:
         output.say("\nThe new model passes. Without --dry-run it would be put in use.")
     else:
         reasons = dict.fromkeys(check.objection for check in trial.checks if check.objection)
@@ -67,7 +67,7 @@ def _figures(tally: Tally) -> list[object]:
     return [f"{tally.coverage:.1%}", accuracy, tally.wrong, tally.caught, tally.false_blocks]
 
 
-def _changes(changes: list[Change], compared: int, shown: int) -> None:
+def _changes(changes: list[LabelChange], compared: int, shown: int) -> None:
     kinds = Counter((bool(change.before), bool(change.after)) for change in changes)
     output.say(
         f"\nOf {compared:,} other stored sites, {kinds[False, True]:,} gain a label, "

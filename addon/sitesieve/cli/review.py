@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import Json, PolicyFile, State, StoreUrl, actor, open_store
+from sitesieve.cli.options import (
+    Json,
+    PolicyFile,
+    State,
+    StoreUrl,
+    actor,
+    open_store,
+    settings_in_force,
+)
 
 app = typer.Typer(
     name="review", help="Label the sites that the model doubts.", no_args_is_help=True
@@ -45,22 +53,18 @@ def list_(
 ) -> None:
     """List the disputed and uncertain sites, most useful first."""
     from sitesieve.cli import review_output
-    from sitesieve.registry.models import model_in_use
-    from sitesieve.review import queue
-    from sitesieve.review.entries import entries
-    from sitesieve.review.priority import Stakes, policy_in_force
-    from sitesieve.review.queue import Pile
+    from sitesieve.review.priority import priority_under
+    from sitesieve.store import queue
+    from sitesieve.store.entries import entries
+    from sitesieve.store.queue import Pile
 
     home, opened = open_store(state, policy, store)
-    in_force = policy_in_force(home, model_in_use(home, opened))
-    if in_force.fault:
-        output.warn(f"{in_force.fault}\nRanking by the last good policy.")
-    stakes = Stakes.of(in_force.rulebook)
+    priority = priority_under(settings_in_force(home, opened).rulebook)
     asked = {Pile.NO_CONTENT: no_content, Pile.UNREACHABLE: unreachable, Pile.REVIEWED: reviewed}
     for pile in [pile for pile in asked if asked[pile]] or [Pile.QUEUE]:
         selection = queue.Selection(pile, search)
         with opened.read() as db:
-            found = entries(db, queue.names(db, selection, stakes, _most(limit, json)))
+            found = entries(db, queue.names(db, selection, priority, _most(limit, json)))
             if json:
                 review_output.records(found)
             else:
@@ -77,7 +81,7 @@ def show(
 ) -> None:
     """Show a site's evidence, disputes and review."""
     from sitesieve.cli import review_output
-    from sitesieve.review.entries import entries
+    from sitesieve.store.entries import entries
     from sitesieve_model.errors import InputError
     from sitesieve_model.hosts import name_of, site_of
 
@@ -107,8 +111,8 @@ def label(
     from sitesieve.cli import review_output
     from sitesieve.registry.models import model_in_use
     from sitesieve.review import decisions
-    from sitesieve.review.entries import entries
-    from sitesieve.review.priority import categories, category_of
+    from sitesieve.review.categories import categories, category_of
+    from sitesieve.store.entries import entries
     from sitesieve_model.errors import InputError
     from sitesieve_model.hosts import is_suffix, name_of
 
@@ -189,7 +193,7 @@ def spot_check(
     """List a random sample of the model's labels. Answer each with `label`."""
     from sitesieve.cli import review_output
     from sitesieve.review import spotcheck
-    from sitesieve.review.entries import entries
+    from sitesieve.store.entries import entries
 
     opened = open_store(state, policy, store)[1]
     sample = spotcheck.draw(opened)
@@ -251,12 +255,12 @@ def audit(
 ) -> None:
     """Show who decided what, grants included, newest first."""
     from sitesieve.cli import review_output
-    from sitesieve.review import trail
+    from sitesieve.store.audit import latest
     from sitesieve_model.hosts import name_of
 
     name = None if site is None else name_of(site)
     with open_store(state, policy, store)[1].read() as db:
-        review_output.history(trail.latest(db, name, _most(limit, json)), json)
+        review_output.history(latest(db, name, _most(limit, json)), json)
 
 
 def _most(limit: int | None, json: bool) -> int | None:

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from sitesieve.cli import output
 from sitesieve.logs.accesslog import timestamp
 from sitesieve.review import trail
-from sitesieve.review.entries import Entry
-from sitesieve.review.queue import Pile, Selection
 from sitesieve.review.spotcheck import Accuracy
 from sitesieve.store import audit
+from sitesieve.store.entries import ReviewEntry
+from sitesieve.store.queue import Pile, Selection
 
 _TITLE_LENGTH = 60
 
 
-def records(entries: Iterable[Entry]) -> None:
+def records(entries: Iterable[ReviewEntry]) -> None:
     for entry in entries:
         review = entry.review
         output.json_line(
@@ -41,7 +41,7 @@ def records(entries: Iterable[Entry]) -> None:
         )
 
 
-def listing(entries: Sequence[Entry], selection: Selection, total: int) -> None:
+def listing(entries: Sequence[ReviewEntry], selection: Selection, total: int) -> None:
     if not entries:
         nothing = "The queue is empty." if selection.pile is Pile.QUEUE else "No sites to show."
         output.say("No site matches." if selection.search else nothing)
@@ -67,7 +67,7 @@ def listing(entries: Sequence[Entry], selection: Selection, total: int) -> None:
         output.say(f"The first {len(entries):,} of {total:,}. --limit 0 shows all.")
 
 
-def detail(entry: Entry) -> None:
+def detail(entry: ReviewEntry) -> None:
     review = entry.review
     known = {
         "site": entry.name,
@@ -89,7 +89,7 @@ def detail(entry: Entry) -> None:
         output.fields({"  host": dispute.host, "  told": dispute.reason, "  note": dispute.note})
 
 
-def sample(entries: Sequence[Entry], accuracy: Accuracy | None) -> None:
+def sample(entries: Sequence[ReviewEntry], accuracy: Accuracy | None) -> None:
     if entries:
         output.table(["site", "label", "title"], ([e.name, e.guess, _about(e)] for e in entries))
         output.say("\nAnswer each with `sitesieve review label SITE CATEGORY`, right or wrong.")
@@ -103,7 +103,7 @@ def sample(entries: Sequence[Entry], accuracy: Accuracy | None) -> None:
         )
 
 
-def decided(made: Iterable[audit.Entry], json: bool) -> None:
+def decided(made: Iterable[audit.AuditEntry], json: bool) -> None:
     for entry in made:
         if json:
             output.json_line(_record(entry))
@@ -111,7 +111,7 @@ def decided(made: Iterable[audit.Entry], json: bool) -> None:
             output.say(f"{entry.name}: {trail.describe(entry)}")
 
 
-def history(entries: Sequence[audit.Entry], json: bool) -> None:
+def history(entries: Sequence[audit.AuditEntry], json: bool) -> None:
     if json:
         decided(entries, json)
     elif entries:
@@ -126,7 +126,7 @@ def history(entries: Sequence[audit.Entry], json: bool) -> None:
         output.say("No decisions to show.")
 
 
-def _record(entry: audit.Entry) -> dict[str, object]:
+def _record(entry: audit.AuditEntry) -> dict[str, object]:
     return {
         "time": timestamp(entry.at),
         "actor": entry.actor,
@@ -140,11 +140,11 @@ def _record(entry: audit.Entry) -> dict[str, object]:
     }
 
 
-def _sureness(entry: Entry) -> str | None:
+def _sureness(entry: ReviewEntry) -> str | None:
     return f"{entry.confidence:.2f}" if entry.guess else None
 
 
-def _about(entry: Entry) -> str:
+def _about(entry: ReviewEntry) -> str:
     if entry.disputes:
         return f"disputed: {next((d.note for d in entry.disputes if d.note), '(no note)')}"
     return entry.title[:_TITLE_LENGTH]

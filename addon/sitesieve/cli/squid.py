@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sitesieve.cli import output
-from sitesieve.cli.options import PolicyFile, State, StoreUrl
+from sitesieve.cli.options import PolicyFile, State, StoreUrl, check_group, settings_in_force
 
 app = typer.Typer()
 
@@ -28,23 +28,10 @@ def squid_helper(state: State = None, policy: PolicyFile = None, store: StoreUrl
     acl sitesieve_allows external sitesieve
     http_access deny !sitesieve_allows
     """
-    import logging
-    import os
-
-    import uvloop
-
     from sitesieve.home import Home
-    from sitesieve.squid.helper import Helper
+    from sitesieve.runtime.squid_helper import run_helper
 
-    # Standard error is Squid's cache.log.
-    logging.basicConfig(format="%(asctime)s sitesieve| %(message)s", datefmt="%Y/%m/%d %H:%M:%S")
-    logging.getLogger("sitesieve").setLevel(logging.INFO)
-
-    async def serve() -> None:
-        started = await Helper(lambda: Home.at(state, policy, store)).serve()
-        os._exit(0 if started else 2)  # without waiting for threads stuck in a look-up or a read
-
-    uvloop.run(serve())
+    run_helper(lambda: Home.at(state, policy, store))
 
 
 @app.command()
@@ -69,17 +56,19 @@ def export(
     from contextlib import nullcontext, suppress
 
     from sitesieve.admin.export import Export
-    from sitesieve.decision.engine import Engine
     from sitesieve.files.atomic import replacing
     from sitesieve.home import Home
     from sitesieve.logs.accesslog import timestamp
+    from sitesieve.runtime.wiring import read_only_engine
     from sitesieve.store.database import Store
 
     usual = os.umask(0o077)  # the list is for another program to read, unlike the state
     home = Home.at(state, policy, store)
-    Store(home.database, create=False).close()  # or a misspelt folder would empty the list
-    engine = Engine(home, live=False)
-    blocked, adblock, count = Export(engine, group, lists=lists), form is Format.ADBLOCK, 0
+    opened = Store(home.database, create=False)  # or a misspelt folder would empty the list
+    engine = read_only_engine(opened, settings_in_force(home, opened))
+    check_group(group, home, engine.settings.policy)
+    blocked = Export(engine, opened, group, lists=lists)
+    adblock, count = form is Format.ADBLOCK, 0
     title = f"Title: sitesieve, group {output.plain(group)}, {timestamp(time.time())}"
     os.umask(usual)
     with replacing(out, 0o666) if out else nullcontext(sys.stdout.buffer) as file:

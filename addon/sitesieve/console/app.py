@@ -9,27 +9,29 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from sitesieve.console import lookup, reports, reviewing, wording
-from sitesieve.console.context import Desk
+from sitesieve.console.context import BuildEngine, ConsoleContext
 from sitesieve.console.guard import Guard
 from sitesieve.home import Home
 from sitesieve.store.database import StoreError
 from sitesieve_model.errors import InputError
 
-MOST_BYTES = 100_000
+MAX_BYTES = 100_000
 
 
-def create_app(home: Home, address: str, port: int, names: Collection[str] = ()) -> Flask:
+def create_app(
+    home: Home, build_engine: BuildEngine, address: str, port: int, names: Collection[str] = ()
+) -> Flask:
     app = Flask(__package__)
     app.config.update(
         SECRET_KEY=secrets.token_bytes(),
         # Browsers keep one set of cookies for all the ports of a host.
         SESSION_COOKIE_NAME=f"sitesieve-{port}",
         SESSION_COOKIE_SAMESITE="Strict",
-        MAX_CONTENT_LENGTH=MOST_BYTES,
+        MAX_CONTENT_LENGTH=MAX_BYTES,
     )
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.extensions["desk"] = Desk(home)
+    app.extensions["context"] = ConsoleContext(home, build_engine)
     Guard(app, home, address, names)
     for pages in (reports, reviewing, lookup):
         app.register_blueprint(pages.pages)

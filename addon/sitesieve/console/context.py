@@ -1,68 +1,73 @@
-"""What the pages work with: the store, and the policy, model and engine as they now stand."""
+"""What the pages work with: the store, and the settings and engine as they now stand."""
 
 import asyncio
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
-from flask import current_app
+from flask import current_app, g
 
-from sitesieve.decision import explain
 from sitesieve.decision.engine import Engine
-from sitesieve.decision.records import Decision, Request
+from sitesieve.decision.explain import Explanation, explain
+from sitesieve.decision.records import Request
 from sitesieve.home import Home
 from sitesieve.policy.load import PolicyError, read_text
 from sitesieve.registry.models import model_in_use
-from sitesieve.review.priority import InForce, Stakes, policy_in_force
+from sitesieve.review.priority import priority_under
+from sitesieve.settings.current import FileStamps, Settings
+from sitesieve.settings.loader import InForce, SettingsLoader
 from sitesieve.store.database import Store
+from sitesieve.store.queue import ReviewPriority
 from sitesieve_model.model import Model
 
+type BuildEngine = Callable[[Store, Settings], Engine]
 
-class Desk:
-    def __init__(self, home: Home) -> None:
+
+class ConsoleContext:
+    def __init__(self, home: Home, build_engine: BuildEngine) -> None:
         self.home, self.store = home, Store(home.database)
-        self._policy: tuple[InForce, str] | None = None
+        self._build_engine, self._loader = build_engine, SettingsLoader(home, self.store)
+        self._in_force: InForce | None = None
+        self._stamps: FileStamps = ()
         self._engine: Engine | None = None
-        self._engine_lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def model(self) -> Model:
         return model_in_use(self.home, self.store)
 
-    def policy(self) -> InForce:
-        model = self.model()
-        if held := self._policy:
-            with suppress(PolicyError):
-                if (held[0].text, held[1]) == (read_text(self.home.policy), model.id):
-                    return held[0]
-        in_force = policy_in_force(self.home, model)
-        self._policy = None if in_force.fault else (in_force, model.id)
+    def in_force(self) -> InForce:
+        """The settings that a proxy filters by. The files are checked once for each page."""
+        if "in_force" not in g:
+            with self._lock:
+                if not (self._in_force and self._is_current(self._in_force.settings)):
+                    self._in_force = self._loader.load_in_force()
+                    self._stamps = self._in_force.settings.file_stamps(self.home)
+                g.in_force = self._in_force
+        in_force: InForce = g.in_force
         return in_force
 
-    def stakes(self) -> Stakes:
-        return Stakes.of(self.policy().rulebook)
+    def priority(self) -> ReviewPriority:
+        return priority_under(self.in_force().settings.rulebook)
 
-    def explain(self, request: Request) -> tuple[Decision, list[tuple[str, str]]]:
+    def explain(self, request: Request) -> Explanation:
         """What the proxy would do with a request, and why, from what is stored. No fetch."""
-        with self._engine_lock:
-            engine = self._current_engine()
+        with self._lock:
+            settings = self.in_force().settings
+            if not (self._engine and self._engine.settings is settings):
+                self._engine = self._build_engine(self.store, settings)
+            return asyncio.run(explain(self._engine, request, None, fetch=False))
 
-            async def rehearse() -> tuple[Request, Decision]:
-                await engine.catch_up(patiently=True)
-                return await explain.rehearse(engine, request, None, fetch=False)
-
-            seen, decision = asyncio.run(rehearse())
-            return decision, explain.steps(engine, seen, decision)
-
-    def _current_engine(self) -> Engine:
-        text, model, old = self.policy().text, self.model(), self._engine
-        if old:
-            held = old.settings
-            if (held.text, held.model.id) == (text, model.id) and not held.lists.stale():
-                return old
-            old.link.store.close()
-        self._engine = Engine(self.home, live=False, text=text)
-        return self._engine
+    def _is_current(self, settings: Settings) -> bool:
+        with suppress(PolicyError):
+            return (
+                settings.text == read_text(self.home.policy)
+                and settings.file_stamps(self.home) == self._stamps
+                and settings.model.id == self.model().id
+                and not settings.lists.stale()
+            )
+        return False
 
 
-def desk() -> Desk:
-    found: Desk = current_app.extensions["desk"]
+def context() -> ConsoleContext:
+    found: ConsoleContext = current_app.extensions["context"]
     return found

@@ -3,11 +3,11 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from sitesieve.console.context import desk
+from sitesieve.console.context import context
 from sitesieve.console.reviewing import choices
 from sitesieve.decision import explain
-from sitesieve.review import trail
-from sitesieve.review.entries import entries
+from sitesieve.store import audit
+from sitesieve.store.entries import entries
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import name_of
 
@@ -26,16 +26,17 @@ def site() -> ResponseReturnValue:
         )
     except InputError as error:
         return render_template("lookup.html", asked=asked, problem=str(error), decision=None), 400
-    decision, steps = desk().explain(wanted)
+    explanation = context().explain(wanted)
+    decision = explanation.decision
     names = list(dict.fromkeys([decision.site, name_of(decision.host)]))
-    with desk().store.read() as db:
-        history = [entry for name in names for entry in trail.latest(db, name, _HISTORY)]
+    with context().store.read() as db:
+        history = [entry for name in names for entry in audit.latest(db, name, _HISTORY)]
         return render_template(
             "lookup.html",
             asked=asked,
             problem=None,
             decision=decision,
-            steps=steps,
+            steps=explanation.steps,
             entries=entries(db, names),
             history=sorted(history, key=lambda entry: -entry.id),
             **choices(db),

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from sitesieve.console.context import desk
+from sitesieve.console.context import context
 from sitesieve.console.guard import own_page
 from sitesieve.console.paging import whole_number
-from sitesieve.review import decisions, queue, spotcheck, trail
-from sitesieve.review.entries import entries
-from sitesieve.review.priority import categories, category_of
-from sitesieve.review.queue import Pile, Selection
-from sitesieve.store import audit
+from sitesieve.review import decisions, spotcheck, trail
+from sitesieve.review.categories import categories, category_of
+from sitesieve.store import audit, queue
 from sitesieve.store.database import Db
+from sitesieve.store.entries import entries
+from sitesieve.store.queue import Pile, Selection
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import name_of
 
@@ -26,9 +26,9 @@ ACTOR = "console"
 def choices(db: Db) -> dict[str, object]:
     """What every page with a form that decides needs."""
     return {
-        "in_force": desk().policy(),
-        "stakes": desk().stakes(),
-        "categories": sorted(categories(desk().model())),
+        "in_force": context().in_force(),
+        "priority": context().priority(),
+        "categories": sorted(categories(context().model())),
         "last": decisions.last_batch(db),
     }
 
@@ -38,13 +38,13 @@ def waiting() -> str:
     selection = Selection(
         request.args.get("pile", Pile.QUEUE, type=Pile), request.args.get("q", "")
     )
-    with desk().store.read() as db:
+    with context().store.read() as db:
         sizes = queue.sizes(db)
         total = queue.size(db, selection) if selection.search else sizes[selection.pile]
         last_page = max(1, math.ceil(total / PAGE_SIZE))
         page = min(whole_number("page", 1), last_page)
         start = (page - 1) * PAGE_SIZE
-        names = queue.names(db, selection, desk().stakes(), PAGE_SIZE, start) if total else []
+        names = queue.names(db, selection, context().priority(), PAGE_SIZE, start) if total else []
         return render_template(
             "queue.html",
             entries=entries(db, names),
@@ -60,7 +60,7 @@ def waiting() -> str:
 
 @pages.get("/spot-check")
 def spot_check() -> str:
-    with desk().store.read() as db:
+    with context().store.read() as db:
         return render_template(
             "spot_check.html",
             entries=entries(db, spotcheck.waiting(db)),
@@ -72,25 +72,27 @@ def spot_check() -> str:
 
 @pages.post("/spot-check")
 def draw() -> ResponseReturnValue:
-    if not spotcheck.draw(desk().store):
+    if not spotcheck.draw(context().store):
         flash("The model has no unchecked labels yet.", "error")
     return redirect(url_for(".spot_check"), 303)
 
 
 @pages.post("/decide")
 def decide() -> ResponseReturnValue:
-    return _and_back(_decide)
+    return _act_and_go_back(_decide)
 
 
 @pages.post("/undo")
 def undo() -> ResponseReturnValue:
     """The form names a decision, so that a stale page cannot undo somebody else's."""
     batch, name = whole_number("batch", 0), request.form.get("site")
-    return _and_back(lambda: decisions.undo(desk().store, ACTOR, name and name_of(name), batch))
+    return _act_and_go_back(
+        lambda: decisions.undo(context().store, ACTOR, name and name_of(name), batch)
+    )
 
 
-def _decide() -> list[audit.Entry]:
-    form, store = request.form, desk().store
+def _decide() -> list[audit.AuditEntry]:
+    form, store = request.form, context().store
     names = [name_of(text) for text in form.getlist("site")]
     match form.get("action", "label"):
         case "dismiss":
@@ -106,14 +108,14 @@ def _decide() -> list[audit.Entry]:
             if not (chosen := form.get("pick") or form.get("category")):
                 raise InputError("choose a category first")
             given = dict.fromkeys(names, chosen)
-    model = desk().model()
+    model = context().model()
     return decisions.label(store, {n: category_of(c, model) for n, c in given.items()}, ACTOR)
 
 
-def _and_back(act: Callable[[], list[audit.Entry]]) -> ResponseReturnValue:
+def _act_and_go_back(act: Callable[[], list[audit.AuditEntry]]) -> ResponseReturnValue:
     try:
         made = act()
-        flash(trail.summary(made), "undone" if made[0].action == decisions.UNDO else "done")
+        flash(trail.summary(made), "undone" if made[0].action == audit.UNDO else "done")
     except InputError as error:
         flash(str(error)[:600], "error")  # it travels in a cookie
     return redirect(own_page(request.form.get("back")), 303)

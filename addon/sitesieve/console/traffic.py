@@ -5,10 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-import sqlalchemy as sa
-
+from sitesieve.store import demand
 from sitesieve.store.database import Db
-from sitesieve.store.tables import traffic
 from sitesieve.verdict import HOUR, State
 
 PERIODS = {1: "24 hours", 7: "7 days", 30: "30 days"}
@@ -61,21 +59,18 @@ def measure(db: Db, days: int, now: float, zone: tzinfo | None) -> Traffic:
             columns.append((name, Counter()))
         column_of[hour] = columns[-1][1]
 
-    def sums(*keys: str) -> sa.Select[*tuple[object, ...]]:
-        query = sa.select(*traffic.c[keys], sa.func.sum(traffic.c.requests).label("n"))
-        return query.where(traffic.c.hour.between(start, this_hour)).group_by(*traffic.c[keys])
-
-    for row in db.execute(sums("hour", "action")):
-        column_of[row.hour][row.action] += int(row.n)
+    for hour, action, requests in demand.traffic_by(db, ("hour", "action"), start, this_hour):
+        column_of[hour][action] += requests
     states: Counter[str] = Counter()
     categories: dict[str, Counter[str]] = defaultdict(Counter)
     stopped: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in db.execute(sums("action", "state", "category")):
-        states[row.state] += int(row.n)
-        if row.category:
-            categories[row.category][row.action] += int(row.n)
-        if row.action != "allow":
-            stopped[row.category or "no category"][row.action] += int(row.n)
+    rows = demand.traffic_by(db, ("action", "state", "category"), start, this_hour)
+    for action, state, category, requests in rows:
+        states[state] += requests
+        if category:
+            categories[category][action] += requests
+        if action != "allow":
+            stopped[category or "no category"][action] += requests
     actions = sum((column for _, column in columns), Counter[str]())
     return Traffic(columns, _top(categories), _top(stopped), actions, states)
 

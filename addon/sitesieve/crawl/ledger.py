@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from sitesieve.crawl.visit import Result
+from sitesieve.crawl.visit import CrawlResult
 from sitesieve_model.errors import InputError
 from sitesieve_model.page import Page
 from sitesieve_model.terms import MAX_TEXT
@@ -21,7 +21,7 @@ class Ledger:
     """Each site is one line of one file, so a crash can cost no more than an unfinished line."""
 
     def __init__(self, corpus: IO[bytes], dropped: IO[bytes]) -> None:
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, CrawlResult] = {}
         self.pages: Counter[str] = Counter()
         """How many the corpus has in each category."""
         self._corpus, self._dropped = corpus, dropped
@@ -34,11 +34,11 @@ class Ledger:
         row |= {name: getattr(page, name)[:MAX_TEXT] for name in _FIELDS}
         # Mirrors, and dead domains that all lead to one place, would outweigh the other sites.
         if twin := self._first_seen.get(_fingerprint(row)):
-            self.drop(host, category, Result.DUPLICATE, f"the same page as {twin}")
+            self.drop(host, category, CrawlResult.DUPLICATE, f"the same page as {twin}")
         else:
             self._append(self._corpus, row)
 
-    def drop(self, host: str, category: str, result: Result, reason: str) -> None:
+    def drop(self, host: str, category: str, result: CrawlResult, reason: str) -> None:
         row = {"host": host, "listed_as": category, "result": result, "reason": reason}
         self._append(self._dropped, row)
 
@@ -49,9 +49,9 @@ class Ledger:
 
     def _note(self, file: IO[bytes], row: Mapping[str, str]) -> None:
         if file is self._dropped:
-            self.results[row["host"]] = Result(row["result"])
+            self.results[row["host"]] = CrawlResult(row["result"])
         else:
-            self.results[row["host"]] = Result.KEPT
+            self.results[row["host"]] = CrawlResult.KEPT
             self.pages[row["category"]] += 1
             self._first_seen[_fingerprint(row)] = row["host"]
 

@@ -7,12 +7,12 @@ from enum import StrEnum
 from sitesieve.crawl.politeness import Disallowed, PoliteDownloader, Spacing
 from sitesieve.fetch.download import FetchError
 from sitesieve.fetch.pages import Fetched, attempts, front_urls
-from sitesieve.verdicts.site_classifier import Inspector
+from sitesieve.verdicts.site_classifier import SiteClassifier
 from sitesieve_model.model import Outcome
 from sitesieve_model.page import Page
 
 
-class Result(StrEnum):
+class CrawlResult(StrEnum):
     KEPT = "kept"
     NO_CONTENT = "no_content"
     DUPLICATE = "duplicate"
@@ -22,29 +22,31 @@ class Result(StrEnum):
 
 @dataclass(frozen=True)
 class Dropped:
-    result: Result
+    result: CrawlResult
     reason: str
 
 
 @dataclass(frozen=True)
-class Visitor:
+class PageCollector:
     """The proxy makes what it can of any answer. A corpus takes only a whole, real page."""
 
-    inspector: Inspector
+    classifier: SiteClassifier
     spacing: Spacing
     timeout: float
 
     async def visit(self, name: str) -> Page | Dropped:
         faults: list[Dropped] = []
-        via = self.inspector
-        web = PoliteDownloader(via.routes, via.tls, via.upstream, self.timeout, self.spacing)
+        classifier = self.classifier
+        web = PoliteDownloader(
+            classifier.routes, classifier.tls, classifier.upstream, self.timeout, self.spacing
+        )
         results = attempts(web, front_urls(name), unchecked_too=False)
         async with aclosing(web), aclosing(results):
             async for got in results:
                 if isinstance(got, Disallowed):  # which is not got round by another scheme or name
-                    return Dropped(Result.DISALLOWED, str(got))
+                    return Dropped(CrawlResult.DISALLOWED, str(got))
                 if isinstance(got, FetchError):
-                    faults.append(Dropped(Result.UNREACHABLE, str(got)))
+                    faults.append(Dropped(CrawlResult.UNREACHABLE, str(got)))
                 elif fault := await self._fault_in(got):
                     faults.insert(0, fault)
                 else:
@@ -54,8 +56,12 @@ class Visitor:
     async def _fault_in(self, got: Fetched) -> Dropped | None:
         if got.transient:
             cause = "was cut short" if got.status < 400 else f"has status {got.status}"
-            return Dropped(Result.UNREACHABLE, f"the page {cause}")
+            return Dropped(CrawlResult.UNREACHABLE, f"the page {cause}")
         # A telling name or a rating labels a site even through a bot wall, so both are withheld.
         page, headers = replace(got.page, rating=""), got.headers | {"rating": ""}
-        said = await self.inspector.predict(page, "", got.status, headers)
-        return Dropped(Result.NO_CONTENT, said.reason) if said.state is Outcome.NO_CONTENT else None
+        said = await self.classifier.predict(page, "", got.status, headers)
+        return (
+            Dropped(CrawlResult.NO_CONTENT, said.reason)
+            if said.state is Outcome.NO_CONTENT
+            else None
+        )

@@ -1,10 +1,10 @@
-"""A decision, told step by step."""
+"""A decision, steps step by step."""
 
 import datetime
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from sitesieve.decision.engine import Engine, refusal
+from sitesieve.decision.engine import Engine
 from sitesieve.decision.records import Decision, Facts, Request
 from sitesieve.logs import accesslog
 from sitesieve.policy.schema import Policy
@@ -27,13 +27,15 @@ def request_for(url: str, client: str = "127.0.0.1", user: str | None = None) ->
     return Request(client, host, port, (), parts.path or "/", user, tls=parts.scheme == "https")
 
 
-def as_seen(engine: Engine, request: Request, now: float | None = None) -> Request:
-    """The request as the proxy can read it: without its path, unless its TLS is opened."""
-    sealed = replace(request, target=None)
-    return sealed if request.tls and engine.decide(sealed, now).decrypt != "all" else request
+def as_proxy_sees(engine: Engine, request: Request, now: float | None = None) -> Request:
+    """The request without its path, unless it is plain HTTP or would be decrypted."""
+    if not request.tls:
+        return request
+    encrypted = replace(request, target=None)
+    return request if engine.decide(encrypted, now).decrypt == "all" else encrypted
 
 
-def moment(text: str, policy: Policy) -> float:
+def parse_time(text: str, policy: Policy) -> float:
     try:
         given = datetime.datetime.fromisoformat(text.strip())
     except ValueError:
@@ -41,39 +43,54 @@ def moment(text: str, policy: Policy) -> float:
     return given.replace(tzinfo=given.tzinfo or policy.timezone).timestamp()
 
 
-async def rehearse(
-    engine: Engine, request: Request, now: float | None, *, fetch: bool
-) -> tuple[Request, Decision]:
-    """The decision that live traffic gets once every verdict is in, and the request it rests on."""
-    if not engine.settings.rulebook.admits(request.client):
-        return request, refusal(request, "this client is not in network.clients")
-    if request.tls and (refused := engine.port_refusal(request)):
-        return request, refused
-    await engine.recall(request)
-    for _ in range(2 if fetch else 0):  # the site's page, then the subdomain's
-        await engine.judge(as_seen(engine, request, now), now)
-        await engine.scout.settle()
-    request = as_seen(engine, request, now)
-    return request, engine.decide(request, now)
-
-
-def steps(engine: Engine, request: Request, decision: Decision) -> list[tuple[str, str]]:
+@dataclass(frozen=True)
+class Explanation:
+    decision: Decision
+    steps: list[tuple[str, str]]
     """What was looked at, in order of precedence, and what it said."""
-    told = [("client", request.client + (f", as {request.user}" if request.user else ""))]
+
+
+async def explain(
+    engine: Engine, request: Request, now: float | None, *, fetch: bool
+) -> Explanation:
+    """The decision that live traffic gets once every verdict is in.
+
+    Without `fetch`, no page is fetched and no name is resolved.
+    """
+    refused = engine.admission.check_request(request)
+    await engine.load_store_changes()
+    await engine.load_stored_verdicts(request)
+    if fetch and engine.admission.admits_address(request.client):
+        for _ in range(2):  # the site's page, then the subdomain's
+            await engine.judge(as_proxy_sees(engine, request, now), now)
+            await engine.scheduler.join()
+    request = as_proxy_sees(engine, request, now)
+    decision = engine.decide(request, now)
+    refused = refused or await engine.admission.check_destination(request, decision, resolve=fetch)
+
+    steps = _steps(engine, request, decision)
+    if refused:
+        steps.append(("if admitted", f"{decision.action}: {decision.reason}"))
+        decision = refused
+    return Explanation(decision, [*steps, ("decision", f"{decision.action}: {decision.reason}")])
+
+
+def _steps(engine: Engine, request: Request, decision: Decision) -> list[tuple[str, str]]:
+    steps = [("client", request.client + (f", as {request.user}" if request.user else ""))]
     if rules := decision.rules:
         schedules = "".join(f", schedule {i + 1} in force" for i in rules.schedules)
-        told.append(("group", rules.group + schedules))
-    told.append(("site", decision.site))
+        steps.append(("group", rules.group + schedules))
+    steps.append(("site", decision.site))
     if request.tls:
         opened = decision.decrypt == "all"
-        told.append(("https", "decrypted" if opened else "not decrypted, so the path is unseen"))
+        steps.append(("https", "decrypted" if opened else "not decrypted, so the path is unseen"))
     if facts := decision.facts:
-        told += _about(facts, engine)
+        steps += _about(facts, engine)
     if decision.reroute:
-        told.append(("safe search", f"connects to {decision.reroute}"))
+        steps.append(("safe search", f"connects to {decision.reroute}"))
     if decision.would:
-        told.append(("mode", f"monitor; when enforcing, the action is {decision.would}"))
-    return [*told, ("decision", f"{decision.action}: {decision.reason}")]
+        steps.append(("mode", f"monitor; when enforcing, the action is {decision.would}"))
+    return steps
 
 
 def _about(facts: Facts, engine: Engine) -> list[tuple[str, str]]:
@@ -84,17 +101,17 @@ def _about(facts: Facts, engine: Engine) -> list[tuple[str, str]]:
     if facts.rule:
         rule = f"{facts.rule[0]} in {facts.rule[1]}_sites"
     listed = "; ".join(f"{e.category} ({e.entry} in {e.source})" for e in facts.listings)
-    told = [("grant", grant), ("site rule", rule), ("reviewer", facts.review or "no label")]
-    told.append(("lists", listed or ("not listed" if engine.settings.policy.lists else "none")))
+    steps = [("grant", grant), ("site rule", rule), ("reviewer", facts.review or "no label")]
+    steps.append(("lists", listed or ("not listed" if engine.settings.policy.lists else "none")))
     if facts.service:
-        told.append(("well known", f"{facts.service.name}, {facts.service.category}"))
+        steps.append(("well known", f"{facts.service.name}, {facts.service.category}"))
     if facts.internal:
-        told.append(("front page", "never fetched: the host has a private address"))
+        steps.append(("front page", "never fetched: the host has a private address"))
     else:
-        told.append(("front page", _verdict(facts.verdict) if facts.verdict else "not fetched"))
+        steps.append(("front page", _verdict(facts.verdict) if facts.verdict else "not fetched"))
     if facts.own_verdict:
-        told.append(("host's page", _verdict(facts.own_verdict)))
-    return told
+        steps.append(("host's page", _verdict(facts.own_verdict)))
+    return steps
 
 
 def _verdict(verdict: Verdict) -> str:

@@ -1,56 +1,21 @@
-"""Reviewers' labels and grants, held in memory and kept in step with the store."""
+"""Reviewers' labels and grants, held in memory."""
 
-from dataclasses import dataclass
-
-from sitesieve.store import changes, grants, reviews, verdicts
-from sitesieve.store.database import Db
 from sitesieve.store.grants import Grant
-from sitesieve.verdict import Verdict
+from sitesieve.store.updates import StoreChanges
 from sitesieve_model.hosts import parents
-
-
-@dataclass(frozen=True)
-class News:
-    """What changed in the store after some revision; or, if `whole`, all there is."""
-
-    revision: int
-    whole: bool
-    labels: dict[str, str | None]
-    grants: list[Grant]
-    verdicts: list[Verdict]
-    model_id: str | None
-
-
-def read_news(db: Db, since: int | None, now: float) -> News | None:
-    revision = changes.revision(db)
-    if revision == since:
-        return None
-    if since is not None and revision < since:  # an older copy of the store was restored
-        since = None
-    return News(
-        revision=revision,
-        whole=since is None,
-        labels=reviews.labels(db, since),
-        grants=grants.live(db, now),
-        verdicts=[] if since is None else verdicts.changed_since(db, since),
-        model_id=changes.setting(db, changes.MODEL),
-    )
 
 
 class Overrides:
     def __init__(self) -> None:
-        self.revision: int | None = None
-        self.model_id: str | None = None
         self._labels: dict[str, str | None] = {}
         self._grants: dict[str, list[Grant]] = {}
         self._unstored: list[Grant] = []
 
-    def take(self, news: News) -> None:
-        self.revision, self.model_id = news.revision, news.model_id
-        if news.whole:
+    def apply(self, changes: StoreChanges) -> None:
+        if changes.complete:
             self._labels.clear()
-        self._labels.update(news.labels)
-        self._index(news.grants + self._unstored)
+        self._labels.update(changes.labels)
+        self._index(changes.grants + self._unstored)
 
     def keep_unstored(self, grant: Grant) -> None:
         """Honour a grant that the store could not take."""

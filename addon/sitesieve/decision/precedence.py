@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from sitesieve.decision.records import Decision, Facts
-from sitesieve.policy.rules import STRICTNESS, Action, Rules
+from sitesieve.policy.actions import STRICTNESS, Action
+from sitesieve.policy.rules import Rules
 from sitesieve.policy.schema import Decrypt
 from sitesieve.verdict import State
 from sitesieve_model.hosts import is_address
@@ -53,17 +54,17 @@ def decide(facts: Facts, rules: Rules) -> Decision:
     )
     wanted &= not (facts.review or facts.service or facts.internal or facts.carrier)
     return Decision(
-        action,
-        facts.host,
-        facts.site,
-        rules.group,
-        reason,
-        state if wanted or state is not State.PENDING else None,
-        category,
-        _decrypt(facts, rules, labels),
-        wanted,
-        facts,
-        rules,
+        action=action,
+        host=facts.host,
+        site=facts.site,
+        group=rules.group,
+        reason=reason,
+        state=state if wanted or state is not State.PENDING else None,
+        category=category,
+        decrypt=_decrypt(facts, rules, labels),
+        wants_verdict=wanted,
+        facts=facts,
+        rules=rules,
     )
 
 

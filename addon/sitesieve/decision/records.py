@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from sitesieve.lists.index import Listing
-from sitesieve.policy.rules import Action, Rules
+from sitesieve.policy.actions import Action
+from sitesieve.policy.rules import Rules
 from sitesieve.policy.schema import Decrypt
 from sitesieve.policy.sites import Pattern
 from sitesieve.store.grants import Grant
 from sitesieve.verdict import State, Verdict
+from sitesieve_model.hosts import site_of
 from sitesieve_model.services import Service
 
 # These records are made for every request, and a frozen dataclass takes four times as long to
@@ -30,7 +32,7 @@ class Request:
     tls: bool = True
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Facts:
     """All that is known of one of a request's names."""
 
@@ -42,15 +44,16 @@ class Facts:
     listings: tuple[Listing, ...]
     service: Service | None
     internal: bool
+    """It has a private address, and so is never fetched."""
     carrier: bool
     """It only carries another name's content, as a translator or a shared address does."""
     verdict: Verdict | None
-    """On the site's front page."""
+    """The verdict on the site's front page."""
     own_verdict: Verdict | None
-    """On the front page of this very host, where it is not the site's."""
+    """The verdict on this host's own front page, where the host is a subdomain."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Decision:
     action: Action
     host: str
@@ -63,7 +66,7 @@ class Decision:
     decrypt: Decrypt = "never"
     """What may be done with this request's TLS, after exemptions."""
     wants_verdict: bool = False
-    """Whether the model's word on this site could change the decision."""
+    """Whether the model's verdict on this site could change the decision."""
     facts: Facts | None = None
     rules: Rules | None = None
     reroute: str | None = None
@@ -71,8 +74,20 @@ class Decision:
     would: Action | None = None
     """In monitor mode, the action that was not taken."""
     status: int = 403
-    """Of the refusal, if there is one."""
+    """The HTTP status of the refusal, if there is one."""
 
     @property
     def allowed(self) -> bool:
         return self.action is Action.ALLOW
+
+
+def refusal(request: Request, reason: str, status: int = 403) -> Decision:
+    """A block that comes from no group's rules."""
+    return Decision(
+        action=Action.BLOCK,
+        host=request.host,
+        site=site_of(request.host),
+        group="",
+        reason=reason,
+        status=status,
+    )

@@ -1,74 +1,65 @@
-"""What a filtered user can set in motion: going on past a warning, a dispute, a page seen."""
+"""What a filtered user can do from our pages: go on past a warning, or dispute a block."""
 
+import hmac
 import time
-from dataclasses import replace
 
-from sitesieve.decision.engine import Engine
+from sitesieve.decision.overrides import Overrides
 from sitesieve.decision.records import Decision, Request
-from sitesieve.fetch.pages import parse
+from sitesieve.decision.sync import StoreSync
 from sitesieve.logs import accesslog
+from sitesieve.settings.current import CurrentSettings
 from sitesieve.store import grants, reviews
 from sitesieve.store.database import StoreError
-from sitesieve.verdict import HOUR, State, Verdict, printable
+from sitesieve.store.threaded import ThreadedStore
+from sitesieve.verdict import HOUR, printable
 
-WARNING_REST = HOUR
-
-
-async def go_on(engine: Engine, request: Request, decision: Decision) -> None:
-    """Lift the warning on a site, for this client and user, for a while."""
-    until = time.time() + WARNING_REST
-    grant = grants.Grant(decision.site, until, request.client, request.user, past_warning=True)
-    try:
-        await engine.link.write.promptly(lambda db: grants.add(db, grant, request.client))
-    except StoreError:
-        engine.overrides.keep_unstored(grant)
-    await engine.catch_up()
+WARNING_LIFTED_SECONDS = HOUR
 
 
-async def dispute(engine: Engine, request: Request, decision: Decision, note: str) -> bool:
-    """Put a site at the top of the queue. False if the client has asked too often.
+class UserActions:
+    def __init__(
+        self,
+        current: CurrentSettings,
+        store: ThreadedStore,
+        overrides: Overrides,
+        sync: StoreSync,
+        secret: bytes,
+    ) -> None:
+        self._current, self._store, self._overrides = current, store, overrides
+        self._sync, self._secret = sync, secret
 
-    Raises StoreError, so that nobody is thanked for a note that was not kept.
-    """
-    client, anonymise = request.client, engine.settings.policy.log.anonymise
-    own = decision.facts.own_verdict if decision.facts else None
-    objection = reviews.Dispute(
+    def token(self, request: Request) -> str:
+        """Proves that a form came from our page for this client and host, not from another site."""
+        subject = repr(("form", request.client, request.user, request.host, request.aliases))
+        return hmac.digest(self._secret, subject.encode(), "sha256")[:16].hex()
+
+    async def go_on(self, request: Request, decision: Decision) -> None:
+        """Lift the warning on a site, for this client and user, for a while."""
+        until = time.time() + WARNING_LIFTED_SECONDS
+        grant = grants.Grant(decision.site, until, request.client, request.user, past_warning=True)
+        try:
+            await self._store.writer.run_with_deadline(
+                lambda db: grants.add(db, grant, request.client)
+            )
+        except StoreError:
+            self._overrides.keep_unstored(grant)
+        await self._sync.poll_with_deadline()
+
+    async def dispute(self, request: Request, decision: Decision, note: str) -> bool:
+        """Put a site at the top of the review queue. False if the client has asked too often.
+
+        Raises StoreError, so that nobody is thanked for a note that was not kept.
+        """
+        anonymise = self._current.settings.policy.log.anonymise
+        own = decision.facts.own_verdict if decision.facts else None
         # Where the host's own page is the cause, the rest of its site is not in question.
-        name=decision.host if own and own.category == decision.category else decision.site,
-        host=decision.host,
-        client=accesslog.anonymous(client) if anonymise else client,
-        reason=decision.reason,
-        note=printable(note, reviews.NOTE_LENGTH),
-        at=time.time(),
-    )
-    return await engine.link.write.promptly(lambda db: reviews.dispute(db, objection))
-
-
-def walled(request: Request, decision: Decision) -> Verdict | None:
-    """The verdict that lacks a page, if this request is for exactly that front page."""
-    facts = decision.facts
-    if request.target != "/" or request.port not in (80, 443) or not facts:
-        return None
-    # Under a second name, a client could pass off one server's page as another site's.
-    if not decision.wants_verdict or {request.host, *request.aliases} != {facts.host}:
-        return None
-    verdict = (
-        facts.verdict if facts.host in (facts.site, f"www.{facts.site}") else facts.own_verdict
-    )
-    return verdict if verdict and verdict.state is State.NO_CONTENT and not verdict.seen else None
-
-
-async def judge_seen(engine: Engine, name: str, body: bytes, headers: dict[str, str]) -> None:
-    """Judge a user's view of a walled front page. Only its category is kept, never its text."""
-    settings = engine.settings
-    page = await parse(body, headers.get("content-type"))
-    said = await settings.inspector.predict(page, name, 200, headers)
-    verdict = engine.cache.get(name)
-    if not (said.guess and verdict and verdict.state is State.NO_CONTENT):
-        return
-    # A harmless view is not kept, or it would stop later views from being judged.
-    restricts = said.guess in settings.rulebook.restricted_categories()
-    if restricts and settings.model.accepts(said.guess, said.confidence, settings.policy.accuracy):
-        engine.cache.put(verdict := replace(verdict, seen=said.guess))
-        if engine.journal:
-            await engine.journal.save(verdict)
+        caused_by_host = own is not None and own.category == decision.category
+        dispute = reviews.Dispute(
+            name=decision.host if caused_by_host else decision.site,
+            host=decision.host,
+            client=accesslog.anonymous(request.client) if anonymise else request.client,
+            reason=decision.reason,
+            note=printable(note, reviews.NOTE_LENGTH),
+            at=time.time(),
+        )
+        return await self._store.writer.run_with_deadline(lambda db: reviews.dispute(db, dispute))

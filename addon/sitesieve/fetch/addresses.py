@@ -11,7 +11,7 @@ _THIS_HOST = ipaddress.ip_network("0.0.0.0/8")
 _METADATA = {ipaddress.ip_address(a) for a in ("fd00:ec2::254", "100.100.100.200")}
 
 
-class Scope(Enum):
+class AddressScope(Enum):
     LOOPBACK = auto()
     LINK_LOCAL = auto()
     PRIVATE = auto()
@@ -19,16 +19,20 @@ class Scope(Enum):
 
 
 @lru_cache(maxsize=20_000)
-def scope_of(text: str) -> Scope:
+def scope_of(text: str) -> AddressScope:
     address = ipaddress.ip_address(text)
     if isinstance(address, ipaddress.IPv6Address):
         inner = ipaddress.IPv4Address(address.packed[12:]) if address in _NAT64 else None
         address = address.ipv4_mapped or inner or address
     if address.is_loopback or address.is_unspecified or address in _THIS_HOST:
-        return Scope.LOOPBACK
+        return AddressScope.LOOPBACK
     if address.is_link_local or address in _METADATA:
-        return Scope.LINK_LOCAL
-    return Scope.PUBLIC if address.is_global and not address.is_multicast else Scope.PRIVATE
+        return AddressScope.LINK_LOCAL
+    return (
+        AddressScope.PUBLIC
+        if address.is_global and not address.is_multicast
+        else AddressScope.PRIVATE
+    )
 
 
 def family_of(address: str) -> socket.AddressFamily:

@@ -97,9 +97,9 @@ async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
         return got
 
     if refresh := page.refresh or refresh_target(answer.headers.get("refresh", "")):
-        onward = await linked(refresh)
-        if onward and (onward.status == 200 or not page.text):
-            return onward
+        refreshed = await linked(refresh)
+        if refreshed and (refreshed.status == 200 or not page.text):
+            return refreshed
     for source in page.frames:
         if (frame := await linked(source)) and frame.status == 200:
             page = _with_frame(page, frame.page)

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from sitesieve.fetch.addresses import Scope, scope_of
+from sitesieve.fetch.addresses import AddressScope, scope_of
 from sitesieve.fetch.dns import Dns
 from sitesieve.policy.rules import within
 from sitesieve.policy.schema import Network
@@ -34,7 +34,9 @@ class Routes:
         return not any(self.may_fetch(address) for address, _ in addresses)
 
     def _may_fetch(self, address: str) -> bool:
-        return scope_of(address) is Scope.PUBLIC or within(address, self.network.fetch_private)
+        return scope_of(address) is AddressScope.PUBLIC or within(
+            address, self.network.fetch_private
+        )
 
     def _fixed(self, host: str, port: int) -> list[Address]:
         """The address that needs no look-up: a mapped name's, or the host itself."""

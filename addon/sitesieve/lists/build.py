@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sitesieve.lists import files, table, ut1
 from sitesieve.lists.files import Part, Unusable
-from sitesieve.lists.lines import Entry, Scope, Skip, Skipped, Syntax, parse
+from sitesieve.lists.lines import ListEntry, Scope, Skip, Skipped, Syntax, parse
 from sitesieve.lists.table import Omission, Summary, Tag
 from sitesieve_model.hosts import is_address, is_suffix, site_of
 
@@ -108,13 +108,13 @@ class _Builder:
             if len(self.masks) > MAX_ENTRIES:
                 raise Unusable(f"it has more than {MAX_ENTRIES:,} entries; split it")
 
-    def _alone(self, host: str, category: str) -> Entry:
+    def _alone(self, host: str, category: str) -> ListEntry:
         """Narrow an entry to its own host, and to www. where that is the same site."""
         if not is_address(host) and site_of(f"www.{host}") == site_of(host):
-            self._tag(Entry(f"www.{host}", Scope.HOST), category)
-        return Entry(host, Scope.HOST)
+            self._tag(ListEntry(f"www.{host}", Scope.HOST), category)
+        return ListEntry(host, Scope.HOST)
 
-    def _tag(self, entry: Entry, category: str) -> bool:
+    def _tag(self, entry: ListEntry, category: str) -> bool:
         """Record an entry, and say whether it is new."""
         bit = self.bits.setdefault((entry.scope, category), 1 << len(self.bits))
         new = False

@@ -16,13 +16,13 @@ from pathlib import Path
 
 from sitesieve.files.ownership import copy_owner
 from sitesieve.lists import files
-from sitesieve.lists.table import Table
+from sitesieve.lists.table import ListTable
 
 RETRY_SECONDS = 15 * 60
 
 
 @dataclass(frozen=True)
-class Status:
+class DownloadStatus:
     tried_at: float = 0
     good_at: float | None = None  # when the server last gave or confirmed a good copy
     error: str | None = None
@@ -31,7 +31,7 @@ class Status:
 
 
 @dataclass(frozen=True, repr=False)  # `source` may hold a token
-class Slot:
+class CachedList:
     source: str
     category: str | None
     refresh_hours: float
@@ -65,21 +65,19 @@ class Slot:
 
     def origin(self) -> str:
         """Identifies the content as it is now. Raises OSError if there is none."""
-        return (
-            origin_of_download(self.content) if self.remote else _digest(files.stamp(self.content))
-        )
+        return download_stamp(self.content) if self.remote else _digest(files.stamp(self.content))
 
-    def fresh_table(self) -> Table | None:
-        table = Table.open(self.file("index"))
+    def fresh_table(self) -> ListTable | None:
+        table = ListTable.open(self.file("index"))
         return table if table and table.origin == self.origin() else None
 
-    def status(self) -> Status:
+    def status(self) -> DownloadStatus:
         try:
-            return Status(**json.loads(self.file("status").read_bytes()))
+            return DownloadStatus(**json.loads(self.file("status").read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
-            return Status()
+            return DownloadStatus()
 
-    def save_status(self, status: Status) -> None:
+    def save_status(self, status: DownloadStatus) -> None:
         self.save("status", json.dumps(asdict(status)).encode())
 
     def due(self) -> bool:
@@ -95,9 +93,9 @@ class Slot:
         return not 0 <= time.time() - status.tried_at < wait
 
     def save(self, kind: str, data: bytes) -> None:
-        self.draft(kind, data).replace(self.file(kind))
+        self.stage(kind, data).replace(self.file(kind))
 
-    def draft(self, kind: str, data: bytes) -> Path:
+    def stage(self, kind: str, data: bytes) -> Path:
         """Write a file's next version beside it. The name is fixed, so a crash leaves no pile."""
         path = self.file(kind).with_suffix(f".new-{kind}")
         with path.open("wb") as file:
@@ -108,8 +106,8 @@ class Slot:
         return path
 
 
-def origin_of_download(path: Path) -> str:
-    """Unlike a local list's stamp, this survives the renaming of a draft."""
+def download_stamp(path: Path) -> str:
+    """Unlike a local list's stamp, this survives the renaming of a staged file."""
     stat = path.stat()
     return f"{stat.st_size}-{stat.st_mtime_ns}"
 

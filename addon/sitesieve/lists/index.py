@@ -8,8 +8,8 @@ from typing import Self
 from publicsuffixlist import PSLFILE
 
 from sitesieve.lists import worker
-from sitesieve.lists.cache import Slot
-from sitesieve.lists.table import Table
+from sitesieve.lists.cache import CachedList
+from sitesieve.lists.table import ListTable
 from sitesieve.policy.schema import ListSource
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import normalise, parents
@@ -25,23 +25,23 @@ class Listing:
 class Lists:
     """The lists as they were when opened. Any thread may read them."""
 
-    def __init__(self, slots: Sequence[Slot]) -> None:
-        self._slots = slots
+    def __init__(self, cached_lists: Sequence[CachedList]) -> None:
+        self._cached_lists = cached_lists
         self._versions: list[object] = []
-        self._tables: list[tuple[Table, str]] = []
+        self._tables: list[tuple[ListTable, str]] = []
         self.missing: tuple[str, ...] = ()  # URLs that have not been downloaded yet
 
     @classmethod
     def open(cls, sources: Sequence[ListSource], folder: Path) -> Self:
         """Map each list, compiling it first if it changed. Blocks, but never uses the network."""
-        lists = cls(slots_of(sources, folder))
-        for slot in lists._slots:
-            table, version = load(slot)
+        lists = cls(cached_lists_of(sources, folder))
+        for cached in lists._cached_lists:
+            table, version = load(cached)
             lists._versions.append(version)
             if table:
-                lists._tables.append((table, slot.label))
+                lists._tables.append((table, cached.label))
             else:
-                lists.missing += (slot.label,)
+                lists.missing += (cached.label,)
         return lists
 
     def match(self, host: str, path: str | None = None) -> tuple[Listing, ...]:
@@ -58,7 +58,7 @@ class Lists:
 
     def stale(self) -> bool:
         """Whether opening again could give other answers."""
-        return self._versions != [_version(slot) for slot in self._slots]
+        return self._versions != [_version(cached) for cached in self._cached_lists]
 
     def names(self, categories: Iterable[str]) -> Iterator[tuple[str, bool]]:
         """(name or address, covers subdomains) for filters that know no paths or exceptions.
@@ -66,48 +66,48 @@ class Lists:
         A name with tenants somewhere below it, such as amazonaws.com, stands for itself alone.
         A name on several lists comes once for each.
         """
-        wanted, landlords = frozenset(categories), above_suffixes()
+        wanted, shared_names = frozenset(categories), above_suffixes()
         for table, _ in self._tables:
             for name, wide in table.names(wanted):
-                yield name, wide and name not in landlords
+                yield name, wide and name not in shared_names
 
 
-def slots_of(sources: Sequence[ListSource], folder: Path) -> list[Slot]:
+def cached_lists_of(sources: Sequence[ListSource], folder: Path) -> list[CachedList]:
     return [
-        Slot(source.source, source.category, source.refresh_hours, str(folder), position)
+        CachedList(source.source, source.category, source.refresh_hours, str(folder), position)
         for position, source in enumerate(sources, 1)
     ]
 
 
-def load(slot: Slot) -> tuple[Table | None, object]:
-    """A slot's table, and its version from before it was read, so that no change is missed."""
-    version = _version(slot)
-    if not slot.content.exists():
-        if slot.remote:
+def load(cached: CachedList) -> tuple[ListTable | None, object]:
+    """A list's table, and its version from before it was read, so that no change is missed."""
+    version = _version(cached)
+    if not cached.content.exists():
+        if cached.remote:
             return None, version
-        raise InputError(f"{slot.label}: no such list file or folder; correct its source")
+        raise InputError(f"{cached.label}: no such list file or folder; correct its source")
     try:
-        if table := slot.fresh_table():
+        if table := cached.fresh_table():
             return table, version
         # A caller that polls would otherwise start a child each time for the same bad file.
-        if (status := slot.status()).refused == slot.origin():
+        if (status := cached.status()).refused == cached.origin():
             raise InputError(status.error)
-        worker.run(slot)
-        written = _version(slot)[1]
-        if table := Table.open(slot.file("index")):
+        worker.run(cached)
+        written = _version(cached)[1]
+        if table := ListTable.open(cached.file("index")):
             return table, (table.origin, written)
-        raise InputError(f"its compiled copy vanished from {slot.folder}; try again")
+        raise InputError(f"its compiled copy vanished from {cached.folder}; try again")
     except (InputError, OSError) as error:
-        raise InputError(f"{slot.label}: {worker.describe(error)}") from None
+        raise InputError(f"{cached.label}: {worker.describe(error)}") from None
 
 
-def _version(slot: Slot) -> tuple[str | None, tuple[int, int] | None]:
+def _version(cached: CachedList) -> tuple[str | None, tuple[int, int] | None]:
     try:
-        origin = slot.origin()
+        origin = cached.origin()
     except OSError:
         return None, None
     try:
-        stat = slot.file("index").stat()
+        stat = cached.file("index").stat()
     except OSError:
         return origin, None
     return origin, (stat.st_ino, stat.st_mtime_ns)

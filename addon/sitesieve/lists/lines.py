@@ -47,7 +47,7 @@ class Skip(StrEnum):
     ALLOW_LIST = "an allow list"
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     host: str
     scope: Scope
     path: str = ""
@@ -76,11 +76,11 @@ _PADDING = " \t\r\n\f\v\x1a\xa0\u200b\u3000\ufeff"
 _QUOTES = "\"'“”‘’"
 
 
-def parse(line: str) -> tuple[Syntax, list[Entry]]:
+def parse(line: str) -> tuple[Syntax, list[ListEntry]]:
     """What a line lists, which is nothing for a comment. Raises `Skipped` if it cannot be used."""
     line = line.strip(_PADDING)
     if _CLEAN.fullmatch(line):
-        return Syntax.DOMAINS, [Entry(_host(line), Scope.DOMAIN)]
+        return Syntax.DOMAINS, [ListEntry(_host(line), Scope.DOMAIN)]
     line = line.rstrip(_QUOTES + ",;").lstrip(_QUOTES).strip()
     if not line or line.startswith(("#", "!", ";", "// ")):
         return Syntax.DOMAINS, []
@@ -98,16 +98,16 @@ def parse(line: str) -> tuple[Syntax, list[Entry]]:
     return Syntax.DOMAINS, [_target(line, Scope.DOMAIN)]
 
 
-def _adblock_rule(line: str) -> Entry:
+def _adblock_rule(line: str) -> ListEntry:
     pattern, _, modifiers = line.removeprefix("@@").partition("$")
     if not (found := _ADBLOCK_NAME.fullmatch(pattern)):
         raise Skipped(Skip.PATTERN)
     if not _WHOLE_SITE_MODIFIERS.issuperset(modifiers.lower().split(",")):
         raise Skipped(Skip.MODIFIER)
-    return Entry(_host(found[1]), Scope.EXCEPTION if line.startswith("@@") else Scope.DOMAIN)
+    return ListEntry(_host(found[1]), Scope.EXCEPTION if line.startswith("@@") else Scope.DOMAIN)
 
 
-def _hosts_line(line: str) -> list[Entry]:
+def _hosts_line(line: str) -> list[ListEntry]:
     # Here a comment needs no space before it, unless it could be a pasted URL's fragment.
     first, *names = line.split()
     if "#" in line and "/" not in (before := line.partition("#")[0]) and "#" not in first:
@@ -124,22 +124,22 @@ def _hosts_line(line: str) -> list[Entry]:
     return [_target(name, Scope.HOST) for name in names]
 
 
-def _target(text: str, scope: Scope) -> Entry:
+def _target(text: str, scope: Scope) -> ListEntry:
     """A name, an address or a pasted URL."""
     if "?" in text or "#" in text:
         raise Skipped(Skip.QUERY)
     if not (found := _TARGET.fullmatch(text)):
-        return Entry(_host(text), scope)  # an IPv6 address without brackets, or nothing
+        return ListEntry(_host(text), scope)  # an IPv6 address without brackets, or nothing
     host, path = _host(found["host"]), found["path"] or "/"
     if is_address(host) and path[1:].isdigit() and "://" not in text:
         raise Skipped(Skip.RANGE)
     if "*" in path:
         raise Skipped(Skip.PATTERN)
     if listed := canonical_path(path).rstrip("/"):
-        return Entry(host.removeprefix("www."), Scope.PATH, listed)
+        return ListEntry(host.removeprefix("www."), Scope.PATH, listed)
     if path != "/":  # such as "/.." or "/;jsessionid=1", which was not meant as the whole site
         raise Skipped(Skip.UNREADABLE)
-    return Entry(host, Scope.DOMAIN if found["wildcard"] else scope)
+    return ListEntry(host, Scope.DOMAIN if found["wildcard"] else scope)
 
 
 def _host(text: str) -> str:

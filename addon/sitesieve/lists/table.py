@@ -18,7 +18,7 @@ from typing import Self
 
 import marisa_trie
 
-from sitesieve.lists.lines import Entry, Scope
+from sitesieve.lists.lines import ListEntry, Scope
 from sitesieve.policy.paths import covers
 from sitesieve_model.hosts import parents, site_of
 
@@ -70,7 +70,7 @@ def key_of(host: str) -> str:
     return host[::-1] + "."
 
 
-def keys_of(entry: Entry) -> tuple[str, ...]:
+def keys_of(entry: ListEntry) -> tuple[str, ...]:
     """A path also marks its host, so that other hosts are spared a second look-up."""
     key = key_of(entry.host)
     return (key + entry.path, key, key + "www.") if entry.path else (key,)
@@ -93,7 +93,7 @@ def encode(masks: Mapping[str, int], tags: Sequence[Tag], summary: Summary, orig
     return _HEADER.pack(_MAGIC, zlib.crc32(body), len(sections[0]), len(sections[1])) + body
 
 
-class Table:
+class ListTable:
     @classmethod
     def open(cls, path: Path) -> Self | None:
         """None if the file is absent, damaged or of another version: it must be compiled again."""

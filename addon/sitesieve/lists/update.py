@@ -9,10 +9,10 @@ from pathlib import Path
 from threading import Event
 
 from sitesieve.lists import worker
-from sitesieve.lists.cache import Slot
-from sitesieve.lists.index import load, slots_of
-from sitesieve.lists.table import Summary, Table
-from sitesieve.lists.worker import Fetch, Outcome
+from sitesieve.lists.cache import CachedList
+from sitesieve.lists.index import cached_lists_of, load
+from sitesieve.lists.table import ListTable, Summary
+from sitesieve.lists.worker import DownloadOptions, UpdateOutcome
 from sitesieve.policy.schema import ListSource, Network
 from sitesieve_model.errors import InputError
 
@@ -23,16 +23,16 @@ _OURS = re.compile(r"([0-9a-f]{24})\.(?:new-)?(?:index|download|status)")
 
 
 @dataclass(frozen=True)
-class Report:
+class ListReport:
     source: str  # safe to log
-    outcome: Outcome
+    outcome: UpdateOutcome
     error: str | None
     summary: Summary | None  # of the copy now in use, which after a failure is the last good one
     as_of: float | None  # when that copy was downloaded, confirmed or, if local, compiled
 
     @property
     def failed(self) -> bool:
-        return self.outcome is Outcome.FAILED
+        return self.outcome is UpdateOutcome.FAILED
 
     def __str__(self) -> str:
         """One line, for a log or a terminal."""
@@ -47,7 +47,7 @@ class Report:
 
 def due(sources: Sequence[ListSource], folder: Path) -> bool:
     """Whether `update(only_due=True)` has anything to download."""
-    return any(slot.due() for slot in slots_of(sources, folder))
+    return any(cached.due() for cached in cached_lists_of(sources, folder))
 
 
 def update(
@@ -59,52 +59,54 @@ def update(
     network: Network,
     force: bool = False,
     stop: Event | None = None,
-) -> list[Report]:
+) -> list[ListReport]:
     """Download and compile each source, or only the URLs that are due. Blocks.
 
     A failure is reported, not raised, and leaves the last good copy in use. `force` accepts a
     download that only looks cut short. Setting `stop` makes this return at once, for a shutdown.
     """
-    fetch = Fetch(only_due, force, upstream, network)
-    slots = slots_of(sources, folder)
+    fetch = DownloadOptions(only_due, force, upstream, network)
+    cached_lists = cached_lists_of(sources, folder)
     reports = []
-    for slot in slots:
-        if (only_due and not slot.due()) or (stop and stop.is_set()):
+    for cached in cached_lists:
+        if (only_due and not cached.due()) or (stop and stop.is_set()):
             continue
         try:
-            reports.append(_report(slot, worker.run(slot, fetch, stop), None))
+            reports.append(_report(cached, worker.run(cached, fetch, stop), None))
         except (InputError, OSError) as error:
-            reports.append(_report(slot, Outcome.FAILED, worker.describe(error)))
-    _forget_unused(slots, folder)
+            reports.append(_report(cached, UpdateOutcome.FAILED, worker.describe(error)))
+    _forget_unused(cached_lists, folder)
     return reports
 
 
-def survey(sources: Sequence[ListSource], folder: Path) -> list[Report]:
+def survey(sources: Sequence[ListSource], folder: Path) -> list[ListReport]:
     """Each source as it stands, with a URL's last failure. Compiles, but does not download."""
     reports = []
-    for slot in slots_of(sources, folder):
-        error = slot.status().error if slot.remote else None
+    for cached in cached_lists_of(sources, folder):
+        error = cached.status().error if cached.remote else None
         try:
-            load(slot)
+            load(cached)
         except InputError as refusal:
-            error = str(refusal).removeprefix(f"{slot.label}: ")
-        reports.append(_report(slot, Outcome.FAILED if error else Outcome.UNCHANGED, error))
+            error = str(refusal).removeprefix(f"{cached.label}: ")
+        reports.append(
+            _report(cached, UpdateOutcome.FAILED if error else UpdateOutcome.UNCHANGED, error)
+        )
     return reports
 
 
-def _report(slot: Slot, outcome: Outcome, error: str | None) -> Report:
+def _report(cached: CachedList, outcome: UpdateOutcome, error: str | None) -> ListReport:
     table = None
     with suppress(OSError):
-        table = Table.open(slot.file("index"))
+        table = ListTable.open(cached.file("index"))
     if table is None:
-        return Report(slot.label, outcome, error, None, None)
-    as_of = slot.status().good_at or table.summary.compiled_at
-    return Report(slot.label, outcome, error, table.summary, as_of)
+        return ListReport(cached.label, outcome, error, None, None)
+    as_of = cached.status().good_at or table.summary.compiled_at
+    return ListReport(cached.label, outcome, error, table.summary, as_of)
 
 
-def _forget_unused(slots: Sequence[Slot], folder: Path) -> None:
+def _forget_unused(cached_lists: Sequence[CachedList], folder: Path) -> None:
     """Old files only: a draft policy may share the folder with the one in force."""
-    used = {slot.key for slot in slots}
+    used = {cached.key for cached in cached_lists}
     with suppress(OSError):
         ours = [(found[1], f) for f in folder.iterdir() if (found := _OURS.fullmatch(f.name))]
         oldest = time.time() - KEEP_UNUSED_DAYS * 86400

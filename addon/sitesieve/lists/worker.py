@@ -18,9 +18,9 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from sitesieve.files.locks import locked
-from sitesieve.lists.cache import Slot, Status, origin_of_download
+from sitesieve.lists.cache import CachedList, DownloadStatus, download_stamp
 from sitesieve.lists.files import Unusable, is_packed
-from sitesieve.lists.table import Table
+from sitesieve.lists.table import ListTable
 from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,22 +31,24 @@ MAX_SECONDS = 1800
 SHRINK_FLOOR = 100
 
 
-class Outcome(StrEnum):
+class UpdateOutcome(StrEnum):
     UPDATED = "updated"
     UNCHANGED = "unchanged"
     FAILED = "failed"
 
 
 @dataclass(frozen=True, repr=False)  # `upstream` may hold a password
-class Fetch:
+class DownloadOptions:
     only_due: bool
     force: bool
     upstream: str | None
     network: "Network"
 
 
-def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Outcome:
-    """Bring a slot up to date in a child process; only `fetch` lets it use the network.
+def run(
+    cached: CachedList, fetch: DownloadOptions | None = None, stop: Event | None = None
+) -> UpdateOutcome:
+    """Bring a list up to date in a child process; only `fetch` lets it use the network.
 
     Raises InputError with the cause alone, for the caller to name the source.
     """
@@ -58,7 +60,7 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
             # Not on the command line, which any user can read, nor through `communicate`, which
             # forgets what it has not sent by its first timeout.
             assert child.stdin
-            pickle.dump((slot, fetch), child.stdin)
+            pickle.dump((cached, fetch), child.stdin)
             while True:
                 with suppress(TimeoutExpired):
                     output, _ = child.communicate(timeout=0.2)
@@ -74,24 +76,24 @@ def run(slot: Slot, fetch: Fetch | None = None, stop: Event | None = None) -> Ou
     answer = json.loads(output)
     if "error" in answer:
         raise InputError(answer["error"])
-    return Outcome(answer["outcome"])
+    return UpdateOutcome(answer["outcome"])
 
 
-def work(slot: Slot, fetch: Fetch | None) -> Outcome:
+def work(cached: CachedList, fetch: DownloadOptions | None) -> UpdateOutcome:
     """The child's side of `run`."""
     # Whoever waited here finds the work done, and does not repeat it.
-    with locked(slot.file("lock")):
-        if fetch is None or not slot.remote:
-            return _compile(slot)
-        if fetch.only_due and not slot.due():
-            return Outcome.UNCHANGED
-        status = replace(slot.status(), tried_at=time.time())
+    with locked(cached.file("lock")):
+        if fetch is None or not cached.remote:
+            return _compile(cached)
+        if fetch.only_due and not cached.due():
+            return UpdateOutcome.UNCHANGED
+        status = replace(cached.status(), tried_at=time.time())
         try:
-            outcome, etag = _refresh(slot, fetch, status)
+            outcome, etag = _refresh(cached, fetch, status)
         except (InputError, OSError) as error:
-            slot.save_status(replace(status, error=describe(error)))
+            cached.save_status(replace(status, error=describe(error)))
             raise
-        slot.save_status(Status(status.tried_at, time.time(), etag=etag))
+        cached.save_status(DownloadStatus(status.tried_at, time.time(), etag=etag))
         return outcome
 
 
@@ -101,62 +103,64 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
-def _compile(slot: Slot) -> Outcome:
+def _compile(cached: CachedList) -> UpdateOutcome:
     from sitesieve.lists.build import build
 
-    if slot.fresh_table():
-        return Outcome.UNCHANGED
-    origin = slot.origin()  # before reading: a list that changes meanwhile is compiled again
+    if cached.fresh_table():
+        return UpdateOutcome.UNCHANGED
+    origin = cached.origin()  # before reading: a list that changes meanwhile is compiled again
     try:
-        compiled = build(slot.content, slot.category, origin)
+        compiled = build(cached.content, cached.category, origin)
         if compiled.summary.skipped and not compiled.summary.entries:
             first = compiled.summary.skipped[0]
             raise Unusable(f"no line of it can be used; {first.samples[0]} is {first.reason}")
-        if slot.content.is_file() and not slot.content.stat().st_size and _last_count(slot):
+        if cached.content.is_file() and not cached.content.stat().st_size and _last_count(cached):
             raise Unusable("it is empty, as after a failed save; to clear it, leave a # comment")
     except Unusable as error:
-        if not slot.remote:
-            slot.save_status(Status(time.time(), error=str(error), refused=origin))
+        if not cached.remote:
+            cached.save_status(DownloadStatus(time.time(), error=str(error), refused=origin))
         raise
-    slot.save("index", compiled.data)
-    return Outcome.UPDATED
+    cached.save("index", compiled.data)
+    return UpdateOutcome.UPDATED
 
 
-def _refresh(slot: Slot, fetch: Fetch, status: Status) -> tuple[Outcome, str | None]:
+def _refresh(
+    cached: CachedList, fetch: DownloadOptions, status: DownloadStatus
+) -> tuple[UpdateOutcome, str | None]:
     from sitesieve.lists.build import build
     from sitesieve.lists.download import download
 
-    current = slot.fresh_table() if slot.content.exists() else None
+    current = cached.fresh_table() if cached.content.exists() else None
     etag = status.etag if current and not fetch.force else None
-    got = asyncio.run(download(slot.source, etag, fetch.upstream, fetch.network))
+    got = asyncio.run(download(cached.source, etag, fetch.upstream, fetch.network))
     if got is None:
-        return Outcome.UNCHANGED, etag
-    if current and got.data == slot.content.read_bytes():
-        return Outcome.UNCHANGED, got.etag
+        return UpdateOutcome.UNCHANGED, etag
+    if current and got.data == cached.content.read_bytes():
+        return UpdateOutcome.UNCHANGED, got.etag
     # Saved now, so that a child killed for its memory is not started again every minute.
-    slot.save_status(replace(status, error="the last download has not finished compiling"))
-    draft = slot.draft("download", got.data)
+    cached.save_status(replace(status, error="the last download has not finished compiling"))
+    staged = cached.stage("download", got.data)
     try:
-        compiled = build(draft, slot.category, origin_of_download(draft))
+        compiled = build(staged, cached.category, download_stamp(staged))
         if not compiled.summary.entries:
             raise Unusable("the server sent nothing that can be used as a list")
         if not fetch.force:
             # Packed files check themselves. Text cut in mid-line can turn bet.com.au into bet.com.
             if not (got.framed or is_packed(got.data) or got.data.endswith((b"\n", b"\r"))):
                 raise _doubt("it ends in mid-line and the server gave no length")
-            if (count := compiled.summary.entries) * 2 < (last := _last_count(slot)):
+            if (count := compiled.summary.entries) * 2 < (last := _last_count(cached)):
                 raise _doubt(f"it has {count:,} entries where it had {last:,}")
-        index = slot.draft("index", compiled.data)
-        draft.replace(slot.content)
-        index.replace(slot.file("index"))
+        index = cached.stage("index", compiled.data)
+        staged.replace(cached.content)
+        index.replace(cached.file("index"))
     finally:
-        draft.unlink(missing_ok=True)
-    return Outcome.UPDATED, got.etag
+        staged.unlink(missing_ok=True)
+    return UpdateOutcome.UPDATED, got.etag
 
 
-def _last_count(slot: Slot) -> int:
+def _last_count(cached: CachedList) -> int:
     """Entries in the last good copy, or 0 if too few for their loss to be a sign of damage."""
-    last = Table.open(slot.file("index"))
+    last = ListTable.open(cached.file("index"))
     return last.summary.entries if last and last.summary.entries >= SHRINK_FLOOR else 0
 
 
@@ -165,9 +169,9 @@ def _doubt(sign: str) -> Unusable:
 
 
 def main() -> None:
-    slot, fetch = pickle.load(sys.stdin.buffer)
+    cached, fetch = pickle.load(sys.stdin.buffer)
     try:
-        answer = {"outcome": str(work(slot, fetch))}
+        answer = {"outcome": str(work(cached, fetch))}
     except (InputError, OSError) as error:
         answer = {"error": describe(error)}
     except Exception as error:  # its message could quote the URL

@@ -72,7 +72,7 @@ def append(file: Path, records: Iterable[Mapping[str, object]]) -> None:
 def expire(folder: Path, keep_days: int, now: float, megabytes: float = MEGABYTES) -> None:
     """Delete the days that are too old, then the oldest files until the rest fit."""
     oldest, today, room = timestamp(now - keep_days * 86400), file_for(folder, now), megabytes * 1e6
-    with steady(folder):
+    with lock_folder(folder):
         if today.exists() and today.stat().st_size > room / _PARTS:
             numbers = (part.suffixes[0][1:] for part in folder.glob(f"{today.stem}.*.jsonl"))
             last = max((int(number) for number in numbers if number.isdecimal()), default=0)
@@ -88,7 +88,7 @@ def expire(folder: Path, keep_days: int, now: float, megabytes: float = MEGABYTE
 def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:
     """Take lines out of every file, and count them. No line that is added meanwhile is lost."""
     removed = 0
-    with steady(folder):
+    with lock_folder(folder):
         for temporary in folder.glob(".access-*"):  # left by a removal that was killed
             temporary.unlink()
         for file in files(folder):
@@ -102,7 +102,7 @@ def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:
     return removed
 
 
-def steady(folder: Path) -> AbstractContextManager[None]:
+def lock_folder(folder: Path) -> AbstractContextManager[None]:
     """While this lasts, nobody else renames, rewrites or deletes a file. Lines are still added."""
     return locked(folder) if folder.exists() else nullcontext()
 

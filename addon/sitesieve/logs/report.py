@@ -1,7 +1,6 @@
 """Summing up the access log."""
 
 import datetime
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +8,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Literal
-
-import msgspec
 
 from sitesieve.logs import accesslog
+from sitesieve.logs.record import AccessRecord, RecordParser, UnreadableLines
 from sitesieve_model.errors import InputError
 
 PERIODS = {"hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
@@ -27,17 +24,9 @@ type Rows = dict[tuple[str | None, ...], Counter[str]]
 """For each combination of values, its requests by outcome."""
 
 
-# Not pydantic, which takes several times as long over a large log.
-class _Line(msgspec.Struct, gc=False):
-    time: Annotated[datetime.datetime, msgspec.Meta(tz=True)]
-    client: str
-    user: str | None
-    group: str
-    site: str
-    state: str | None
-    category: str | None
-    action: Literal["allow", "warn", "block"]
-    would: Literal["warn", "block"] | None = None
+class _Line(AccessRecord, kw_only=True, gc=False):
+    """A record, with room for the periods that it falls in."""
+
     hour: str = ""
     day: str = ""
     week: str = ""
@@ -45,7 +34,7 @@ class _Line(msgspec.Struct, gc=False):
 
 
 @dataclass(frozen=True)
-class Question:
+class ReportQuery:
     tables: Sequence[Keys]
     only: Mapping[str, str] = field(default_factory=dict)
     since: float | None = None
@@ -54,31 +43,30 @@ class Question:
 
 
 @dataclass
-class Report:
+class TrafficReport:
     tables: dict[Keys, Rows]
-    unreadable: int = 0
-    first_unreadable: str | None = None
+    unreadable: UnreadableLines = field(default_factory=UnreadableLines)
 
 
-def summarise(folder: Path, question: Question) -> Report:
+def summarise(folder: Path, query: ReportQuery) -> TrafficReport:
     """One pass for all tables. Memory grows with their rows, not with the log."""
-    report = Report({keys: defaultdict(Counter) for keys in question.tables})
-    timed = any(key in PERIODS for keys in question.tables for key in keys)
-    counts: dict[Keys, Counter[tuple[str, ...]]] = {keys: Counter() for keys in question.tables}
+    report = TrafficReport({keys: defaultdict(Counter) for keys in query.tables})
+    timed = any(key in PERIODS for keys in query.tables for key in keys)
+    counts: dict[Keys, Counter[tuple[str, ...]]] = {keys: Counter() for keys in query.tables}
 
     @lru_cache(maxsize=64)  # lines come in order of time
     def periods(quarter: float) -> list[str]:
         """Every time zone is a whole number of quarter hours from UTC."""
-        local = datetime.datetime.fromtimestamp(quarter * 900, question.zone)
+        local = datetime.datetime.fromtimestamp(quarter * 900, query.zone)
         return [local.strftime(form) for form in PERIODS.values()]
 
-    since, until = question.since or 0, question.until or _NEVER
-    with accesslog.steady(folder):
+    since, until = query.since or 0, query.until or _NEVER
+    with accesslog.lock_folder(folder):
         for file in _files(folder, since, until):
             for lines in _batches(file, report):
-                for key, value in question.only.items():
+                for key, value in query.only.items():
                     lines = [line for line in lines if getattr(line, key) == value]
-                if timed or question.since or question.until:
+                if timed or query.since or query.until:
                     lines, given = [], lines
                     for line in given:
                         if since <= (at := line.time.timestamp()) < until:
@@ -133,8 +121,8 @@ def _files(folder: Path, since: float, until: float) -> list[Path]:
     return [file for file in accesslog.files(folder) if first <= accesslog.day_of(file) <= last]
 
 
-def _batches(file: Path, report: Report) -> Iterator[list[_Line]]:
-    parse, number = msgspec.json.Decoder(_Line).decode, 0
+def _batches(file: Path, report: TrafficReport) -> Iterator[list[_Line]]:
+    parse, number = RecordParser(_Line).parse, 0
     with file.open("rb") as source:
         while texts := source.readlines(_BATCH_BYTES):
             lines = []
@@ -142,20 +130,7 @@ def _batches(file: Path, report: Report) -> Iterator[list[_Line]]:
                 number += 1
                 try:
                     lines.append(parse(text))
-                except (ValueError, msgspec.DecodeError):
-                    if line := _leniently(text):
-                        lines.append(line)
-                    elif text.strip():
-                        report.unreadable += 1
-                        report.first_unreadable = (
-                            report.first_unreadable or f"{file}, line {number}"
-                        )
+                except ValueError:
+                    if text.strip():
+                        report.unreadable.add(file, number)
             yield lines
-
-
-def _leniently(text: bytes) -> _Line | None:
-    """A path that is not UTF-8 is logged with lone surrogates. That must not hide the request."""
-    try:
-        return msgspec.convert(json.loads(text), _Line)
-    except (ValueError, msgspec.ValidationError):
-        return None

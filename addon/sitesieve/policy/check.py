@@ -8,16 +8,16 @@ from sitesieve.policy.sites import EVERY_SITE, Pattern, Range, SiteTable
 from sitesieve_model import hosts
 
 
-def doubts(policy: Policy, available: Collection[str]) -> list[str]:
+def policy_warnings(policy: Policy, available: Collection[str]) -> list[str]:
     """`available` holds the categories that the model or a list can give."""
     found = [*_about_members(policy), *_about_reach(policy)]
     said: set[str] = set()
     for name, group in reversed(Rulebook(policy).groups.items()):
         place = name if name == "default" else f"groups.{name}"
-        for doubt in _about_rules(group, available):
-            if doubt not in said:  # an inherited rule is reported where it is written
-                said.add(doubt)
-                found.append(f"{place}: {doubt}")
+        for warning in _about_rules(group, available):
+            if warning not in said:  # an inherited rule is reported where it is written
+                said.add(warning)
+                found.append(f"{place}: {warning}")
     return found
 
 

@@ -2,16 +2,20 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sitesieve.policy.schema import Policy
 from sitesieve_model.categories import STANDARD
-from sitesieve_model.curve import Point, point_for
+from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
+
+if TYPE_CHECKING:  # it loads numpy
+    from sitesieve_model.folder import Manifest
 
 _PLAIN_WORDS = {
     "tuple_type": 'expected a list, as in ["a", "b"]; a repeated table is written [[like.this]]',
@@ -58,13 +62,15 @@ def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -
         raise PolicyError("\n".join(f"{file}: {_describe(e)}" for e in error.errors())) from None
 
 
-def check_accuracy(policy: Policy, file: Path, curve: Sequence[Point]) -> None:
-    """Refuse an `accuracy` that the model with this curve cannot reach."""
+def parse_for_model(text: str, file: Path, model: "Manifest") -> Policy:
+    """Also refuses categories that the model lacks, and an `accuracy` that it cannot reach."""
+    policy = parse_policy(text, file, model.categories)
     try:
         if policy.accuracy is not None:
-            point_for(curve, policy.accuracy)
+            point_for(model.curve, policy.accuracy)
     except InputError as error:
         raise PolicyError(f"{file}: accuracy: {error}") from None
+    return policy
 
 
 def _describe(error: ErrorDetails) -> str:

@@ -4,20 +4,11 @@ import datetime
 import ipaddress
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cache, lru_cache
 
+from sitesieve.policy.actions import Action
 from sitesieve.policy.schema import Decrypt, Default, Policy, Restrictions, YouTube
 from sitesieve.policy.sites import Range, SiteTable
-
-
-class Action(StrEnum):
-    ALLOW = "allow"
-    WARN = "warn"
-    BLOCK = "block"
-
-
-STRICTNESS = {action: rank for rank, action in enumerate(Action)}
 
 
 @dataclass(frozen=True)

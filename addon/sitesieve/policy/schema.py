@@ -16,7 +16,7 @@ type Decrypt = Literal["never", "block-pages", "all"]
 type YouTube = Literal["off", "moderate", "strict"]
 
 
-class Table(BaseModel):
+class PolicyTable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @model_validator(mode="before")
@@ -31,7 +31,7 @@ class Table(BaseModel):
         return data
 
 
-class Restrictions(Table):
+class Restrictions(PolicyTable):
     block: tuple[v.Category, ...] = ()
     warn: tuple[v.Category, ...] = ()
     allow_sites: tuple[v.Site, ...] = ()
@@ -86,13 +86,13 @@ class Group(Default):
         return self
 
 
-class ListSource(Table):
+class ListSource(PolicyTable):
     source: v.Source
     category: v.Category | None = None
     refresh_hours: Annotated[float, Field(gt=0)] = 24
 
 
-class Network(Table):
+class Network(PolicyTable):
     clients: tuple[v.Addresses, ...] = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
     connect_ports: tuple[v.Port, ...] = (443,)
     fetch_private: tuple[v.Addresses, ...] = ()
@@ -105,13 +105,13 @@ class Network(Table):
     hosts: dict[v.MappedName, v.MappedAddress] = Field(default_factory=dict)
 
 
-class Log(Table):
+class Log(PolicyTable):
     keep_days: Annotated[int, Field(ge=0)] = 30
     max_megabytes: Annotated[int, Field(ge=1)] = 1000
     anonymise: bool = False
 
 
-class Policy(Table):
+class Policy(PolicyTable):
     timezone: v.Zone | None = None
     mode: Annotated[Literal["enforce", "monitor"], v.Word] = "enforce"
     hold: Annotated[float, Field(ge=0, le=30)] = 3
@@ -132,7 +132,7 @@ class Policy(Table):
 
 def _where_it_goes(key: str) -> str:
     """A line added at the end of the file falls into whichever table comes last."""
-    places: dict[str, type[Table]] = {
+    places: dict[str, type[PolicyTable]] = {
         "at the top of the file, above [default]": Policy,
         "under [default] or a group": Default,
         "under a group or [network]" if key == "clients" else "under [network]": Network,

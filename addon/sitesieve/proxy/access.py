@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import lru_cache
 
 from cachetools import TTLCache
 
-from sitesieve.decision.engine import Engine, refusal
+from sitesieve.decision.engine import Engine
 from sitesieve.decision.records import Decision, Request
-from sitesieve.fetch.addresses import Scope, is_this_machine, scope_of
 from sitesieve.fetch.routes import Address
 from sitesieve.proxy import replies
 from sitesieve.proxy.login import Credentials, Logins
@@ -18,118 +17,134 @@ from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.watchlist import Watch, Watchlist
 from sitesieve_model.hosts import BadHost, normalise
 
-_MOST_NAMES = 4
+_MAX_NAMES = 4
 
 log = logging.getLogger(__name__)
-normalised = lru_cache(maxsize=20_000)(normalise)
+normalise_cached = lru_cache(maxsize=20_000)(normalise)
 
 
-class Handling(Enum):
-    """What becomes of a tunnel's TLS."""
-
+class TlsHandling(Enum):
     PASS = auto()
-    READ = auto()
+    DECRYPT = auto()
     SHOW_PAGE = auto()
     CLOSE = auto()
 
     @classmethod
-    def of(cls, decision: Decision) -> "Handling":
+    def of(cls, decision: Decision) -> "TlsHandling":
         if decision.decrypt == "all":
-            return cls.READ
+            return cls.DECRYPT
         if decision.allowed:
             return cls.PASS
         return cls.SHOW_PAGE if decision.decrypt == "block-pages" else cls.CLOSE
 
 
-def named(texts: Iterable[str]) -> list[str]:
-    """The distinct hosts that a client's spellings stand for."""
-    try:
-        names = list(dict.fromkeys(map(normalised, texts)))
-    except BadHost:
-        raise Refused(replies.MALFORMED) from None
-    if len(names) > _MOST_NAMES:
-        raise Refused(replies.MALFORMED)
-    return names
+@dataclass(slots=True)
+class Tunnel:
+    """A tunnel that has been judged."""
+
+    request: Request
+    decision: Decision
+    handling: TlsHandling
+    change_count: int
+    """The notifier's count when it was judged. The decision holds while that count does."""
+    addresses: list[Address] = field(default_factory=list)
+    """Where it may go, if it is allowed."""
 
 
-class Doorman:
-    def __init__(self, engine: Engine, own_ports: Iterable[int] = ()) -> None:
-        """`own_ports` are this machine's ports that nobody may reach through the proxy."""
-        self.engine, self.own_ports = engine, set(own_ports)
-        self.watchlist = Watchlist(engine)
-        self.may_reach = lru_cache(maxsize=20_000)(self._may_reach)
-        self._logins = Logins()
-        self._turned_away: TTLCache[str, bool] = TTLCache(100, 600)
+class AccessControl:
+    """Its methods raise Refused, with the answer for the client."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.watchlist = engine, Watchlist(engine)
+        self._admission, self._logins = engine.admission, Logins()
+        self._warned_of: TTLCache[str, bool] = TTLCache(100, 600)
 
     def admits(self, client: str) -> bool:
-        if self.engine.settings.rulebook.admits(client):
+        if self._admission.admits_address(client):
             return True
-        if client not in self._turned_away and len(self._turned_away) < self._turned_away.maxsize:
-            self._turned_away[client] = True
+        if client not in self._warned_of and len(self._warned_of) < self._warned_of.maxsize:
+            self._warned_of[client] = True
             log.warning("turned away %s, which is not in network.clients", client)
         return False
 
     async def identify(self, client: str, credentials: Credentials | None) -> str | None:
         """The client's user name, if it has proved one. Refuses a client that must and has not."""
-        settings = self.engine.settings
-        if settings.users is None:
+        users = self.engine.settings.users
+        if users is None:
             return None
-        if credentials and await self._logins.valid(settings.users, client, credentials):
+        if credentials and await self._logins.valid(users, client, credentials):
             return credentials[0]
-        if settings.welcomes(client, None):
+        if self._admission.admits_login(client, None):
             return None
         raise Refused(replies.LOG_IN)
 
-    def check_port(self, request: Request) -> None:
-        if refused := self.engine.port_refusal(request):
-            raise self.refuse(request, refused)
-
-    async def connect(self, request: Request) -> tuple[Decision, list[Address]]:
-        """Take a request for a tunnel, or refuse it now where no page could be shown inside it."""
+    async def judge_connect(self, request: Request) -> Tunnel:
+        """Judge a CONNECT. It is refused here only if no page could be shown inside the tunnel."""
         self.check_port(request)
-        decision = await self.engine.judge(request)
-        if Handling.of(decision) is Handling.CLOSE:
-            raise self.refuse(request, decision)
-        return decision, await self.addresses(request, decision) if decision.allowed else []
+        tunnel = await self._judge_tunnel(request)
+        if tunnel.handling is TlsHandling.CLOSE:
+            raise self._refuse(request, tunnel.decision)
+        if tunnel.decision.allowed:
+            tunnel.addresses = await self.resolve(request, tunnel.decision)
+        return tunnel
 
-    def with_server_names(self, request: Request, server_names: list[str]) -> Request:
-        """A tunnel's request once its ClientHello is read. The same object if that adds nothing."""
-        if server_names == [request.host]:
-            return request
-        aliases = named([request.host, *server_names])[1:]
-        return replace(request, aliases=tuple(aliases)) if aliases else request
+    async def judge_hello(
+        self, request: Request, server_names: list[str], earlier: Tunnel | None
+    ) -> Tunnel:
+        """Judge a tunnel under the names in its ClientHello too, unless `earlier` still holds."""
+        if server_names != [request.host]:
+            aliases = distinct_hosts([request.host, *server_names])[1:]
+            request = replace(request, aliases=tuple(aliases))
+        unchanged = earlier and earlier.change_count == self.engine.notifier.count
+        if earlier and unchanged and earlier.request.aliases == request.aliases:
+            return earlier
+        tunnel = await self._judge_tunnel(request)
+        if tunnel.handling is TlsHandling.PASS:
+            tunnel.addresses = await self.resolve(request, tunnel.decision)
+        return tunnel
 
-    def open(self, request: Request, decision: Decision, close: Callable[[], None]) -> Watch:
-        """Log a tunnel, and have it closed when it would no longer be handled as it is."""
-        handling, reroute = Handling.of(decision), decision.reroute
-        if handling is not Handling.READ:  # there, each request is logged
-            self.engine.record(request, decision)
-        return self.watchlist.add(
-            request,
-            lambda new: (
-                handling is Handling.SHOW_PAGE
-                or (Handling.of(new) is handling and new.reroute == reroute)
-            ),
-            close,
-        )
+    def watch_tunnel(self, tunnel: Tunnel, close: Callable[[], None]) -> Watch:
+        """Log a tunnel, and have it closed when it would no longer be handled as it is now."""
+        handling, reroute = tunnel.handling, tunnel.decision.reroute
+        if handling is not TlsHandling.DECRYPT:  # there, each request is logged
+            self.engine.record(tunnel.request, tunnel.decision)
 
-    async def addresses(self, request: Request, decision: Decision) -> list[Address]:
-        """Where an allowed request is to go."""
+        def still_holds(new: Decision) -> bool:
+            if handling is TlsHandling.SHOW_PAGE:
+                return True
+            return TlsHandling.of(new) is handling and new.reroute == reroute
+
+        return self.watchlist.add(tunnel.request, still_holds, close, tunnel.change_count)
+
+    def check_port(self, request: Request) -> None:
+        if refused := self._admission.check_port(request):
+            raise self._refuse(request, refused)
+
+    async def resolve(self, request: Request, decision: Decision) -> list[Address]:
+        """The addresses that an allowed request is to go to."""
         settings = self.engine.settings
-        found = await settings.routes.resolve(decision.reroute or request.host, request.port)
-        if False in [self.may_reach(request.client, address) for address in found]:
-            why = "this address cannot be reached through the proxy"
-            raise self.refuse(request, refusal(request, why))
-        if not found and not settings.inspector.upstream:
+        addresses = await settings.routes.resolve(decision.reroute or request.host, request.port)
+        if refused := self._admission.check_addresses(request, addresses):
+            raise self._refuse(request, refused)
+        if not addresses and not settings.upstream:
             raise Refused(replies.notice(502, "Site not found", f"{request.host} has no address."))
-        return found
+        return addresses
 
-    def _may_reach(self, client: str, address: Address) -> bool:
-        if address[1] in self.own_ports and is_this_machine(address[0]):
-            return False
-        guarded = scope_of(address[0]) in (Scope.LOOPBACK, Scope.LINK_LOCAL)
-        return not guarded or scope_of(client) is Scope.LOOPBACK
+    async def _judge_tunnel(self, request: Request) -> Tunnel:
+        decision = await self.engine.judge(request)
+        return Tunnel(request, decision, TlsHandling.of(decision), self.engine.notifier.count)
 
-    def refuse(self, request: Request, decision: Decision) -> Refused:
+    def _refuse(self, request: Request, decision: Decision) -> Refused:
         self.engine.record(request, decision)
         return Refused(replies.refusal(decision))
+
+
+def distinct_hosts(spellings: Iterable[str]) -> list[str]:
+    """The hosts that a client's spellings stand for, in order."""
+    try:
+        names = list(dict.fromkeys(map(normalise_cached, spellings)))
+    except BadHost:
+        raise Refused(replies.MALFORMED) from None
+    if len(names) > _MAX_NAMES:
+        raise Refused(replies.MALFORMED)
+    return names

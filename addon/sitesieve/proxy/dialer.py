@@ -1,7 +1,8 @@
-"""Choosing among a name's addresses for mitmproxy, which would wait minutes on a dead one."""
+"""Choosing a live one among a name's addresses, for the relay and for mitmproxy."""
 
 import asyncio
 import socket
+from contextlib import suppress
 
 import aiohappyeyeballs
 from cachetools import TTLCache
@@ -9,27 +10,41 @@ from cachetools import TTLCache
 from sitesieve.fetch.addresses import family_of
 from sitesieve.fetch.routes import Address
 
-_SECONDS = 10
+CONNECT_SECONDS = 10
+_NEXT_ADDRESS_SECONDS = 0.25
+_REMEMBERED_SECONDS = 120
 
 
-class Picker:
+class Dialer:
     def __init__(self) -> None:
-        self._answered: TTLCache[tuple[Address, ...], Address] = TTLCache(10_000, 120)
+        self._last_answered: TTLCache[frozenset[Address], Address] = TTLCache(
+            10_000, _REMEMBERED_SECONDS
+        )
 
-    async def pick(self, addresses: list[Address]) -> Address:
-        """The first to take a connection; if none does, any, for mitmproxy to fail on."""
+    def known_good(self, addresses: list[Address]) -> Address | None:
+        """The address to dial without trying the others: the only one, or the last to answer."""
         if len(addresses) == 1:
             return addresses[0]
-        if known := self._answered.get(key := tuple(addresses)):
-            return known
+        return self._last_answered.get(frozenset(addresses))
+
+    def forget(self, addresses: list[Address]) -> None:
+        """Call this when the address that `known_good` gave has failed."""
+        self._last_answered.pop(frozenset(addresses), None)
+
+    async def connect(self, addresses: list[Address]) -> socket.socket:
+        """Connect to whichever address answers first (RFC 8305). Raises OSError."""
         candidates = [(family_of(a[0]), socket.SOCK_STREAM, 0, "", a) for a in addresses]
-        try:
-            async with asyncio.timeout(_SECONDS):
-                sock = await aiohappyeyeballs.start_connection(
-                    candidates, happy_eyeballs_delay=0.25
-                )
-            with sock:
-                chosen = self._answered[key] = sock.getpeername()[:2]
-        except OSError:
-            return addresses[0]
-        return chosen[0], chosen[1]
+        async with asyncio.timeout(CONNECT_SECONDS):
+            sock = await aiohappyeyeballs.start_connection(
+                candidates, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS
+            )
+        with suppress(OSError):  # it may be reset already, which its user will find
+            self._last_answered[frozenset(addresses)] = sock.getpeername()[:2]
+        return sock
+
+    async def choose(self, addresses: list[Address]) -> Address:
+        """An address for mitmproxy to dial. If none answers, the first, for it to fail on."""
+        if not self.known_good(addresses):
+            with suppress(OSError):
+                (await self.connect(addresses)).close()
+        return self.known_good(addresses) or addresses[0]

@@ -6,25 +6,25 @@ from dataclasses import replace
 from mitmproxy import http
 from mitmproxy.proxy.mode_specs import TransparentMode
 
-from sitesieve.decision import safesearch, user_actions
+from sitesieve.decision import safesearch
 from sitesieve.decision.records import Decision, Request
+from sitesieve.decision.user_actions import UserActions
+from sitesieve.decision.user_views import UserViewClassifier, unread_front_page
 from sitesieve.fetch.addresses import is_this_machine
+from sitesieve.home import Home
 from sitesieve.policy.paths import without_query
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.proxy import forms, own_pages, replies
-from sitesieve.proxy.access import Doorman, named
+from sitesieve.proxy.access import AccessControl, distinct_hosts
 from sitesieve.proxy.login import basic_credentials
-from sitesieve.proxy.mitm_compat.layers import TO_PROXY
+from sitesieve.proxy.mitm_compat.layers import is_addressed_to_proxy
+from sitesieve.proxy.mitm_compat.requests import ascii_host, raw_authority
 from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.sessions import Session
 from sitesieve_model.page import MAX_BYTES
 
-_FORM, _WALLED = "sitesieve.form", "sitesieve.walled"
-
-
-def ascii_host(host: str) -> str:
-    """Undo mitmproxy's decoding of punycode, with the codec that it used."""
-    return host if host.isascii() else host.encode("idna").decode()
+# Keys in a flow's metadata.
+_FORM, _UNREAD_PAGE = "sitesieve.form", "sitesieve.unread_page"
 
 
 def answer(flow: http.HTTPFlow, reply: Reply) -> None:
@@ -32,51 +32,55 @@ def answer(flow: http.HTTPFlow, reply: Reply) -> None:
     flow.response = http.Response.make(reply.status, reply.body, dict(reply.headers))
     if flow.request.method == "HEAD":
         flow.response.raw_content = b""
-    # A browser must come back in a new tunnel, which may then be one that is not opened.
+    # Make the browser open a new tunnel, since the next one may be allowed and not decrypted.
     if not flow.request.is_http2 and (flow.client_conn.tls or flow.request.method == "CONNECT"):
         flow.response.headers["Connection"] = "close"
 
 
 class Flows:
-    def __init__(self, doorman: Doorman) -> None:
-        self._doorman, self._engine = doorman, doorman.engine
+    def __init__(
+        self, home: Home, access: AccessControl, actions: UserActions, views: UserViewClassifier
+    ) -> None:
+        self._home, self._access, self._engine = home, access, access.engine
+        self._actions, self._views = actions, views
         self._judging: set[asyncio.Task[None]] = set()
 
     async def user(self, session: Session, flow: http.HTTPFlow | None = None) -> str | None:
-        """By the policy's htpasswd, or else as mitmproxy's own proxyauth has found."""
-        credentials = session.credentials
+        """The user's name, checked against the policy's htpasswd or by mitmproxy's proxyauth."""
+        credentials, header = session.credentials, None
         if flow:
             header = flow.request.headers.pop("Proxy-Authorization", None)
             credentials = flow.metadata.pop("proxyauth", None) or credentials
         if session.tunnel:
-            return session.tunnel.user
+            return session.tunnel.request.user
         if self._engine.settings.users is None:
             return credentials[0] if credentials else None
-        given = credentials or (basic_credentials(header) if flow else None)
-        return await self._doorman.identify(session.client, given)
+        return await self._access.identify(session.client, credentials or basic_credentials(header))
 
     async def begin(self, session: Session, flow: http.HTTPFlow) -> None:
         """Let a request go on, or raise Refused."""
         sent = flow.request
-        if not self._engine.settings.rulebook.admits(session.client):
+        if not self._engine.admission.admits_address(session.client):
             raise Refused(replies.NOT_ADMITTED)
-        if sent in TO_PROXY or await self._is_own_address(flow):
-            host, path = named([ascii_host(sent.host)])[0], without_query(sent.path)
-            raise Refused(own_pages.serve(self._engine.home, host, sent.port, path))
+        if is_addressed_to_proxy(sent) or await self._is_own_address(flow):
+            host, path = distinct_hosts([ascii_host(sent.host)])[0], without_query(sent.path)
+            raise Refused(own_pages.serve(self._home, host, sent.port, path))
         request = await self._request(session, flow)
         if sent.path.startswith(replies.FORMS):
             flow.metadata[_FORM] = request
-            raise Refused(replies.FAULT)  # stands unless the form is dealt with
+            raise Refused(replies.FAULT)  # `form` replaces this once the body has come
         decision = await self._engine.judge(request)
         if not decision.allowed:
             if not session.page_only:  # that tunnel is in the log already
                 self._engine.record(request, decision)
-            raise Refused(replies.refusal(decision, forms.token(self._engine, request), sent.path))
+            raise Refused(replies.refusal(decision, self._actions.token(request), sent.path))
         if session.page_only:
             raise Refused(replies.redirect(307, forms.local_url(sent.path)))
-        watchlist = self._doorman.watchlist
-        session.watches[flow.id] = watchlist.add(request, lambda new: new.allowed, session.close)
-        session.addresses = await self._doorman.addresses(request, decision)
+        watchlist = self._access.watchlist
+        session.watches[flow.id] = watchlist.add(
+            request, lambda new: new.allowed, session.connection.close
+        )
+        session.addresses = await self._access.resolve(request, decision)
         session.reroute = decision.reroute
         self._engine.record(request, decision)
         self._prepare(flow, request, decision)
@@ -84,7 +88,9 @@ class Flows:
     async def form(self, flow: http.HTTPFlow) -> None:
         if request := flow.metadata.pop(_FORM, None):
             name, body = flow.request.path.removeprefix(replies.FORMS), flow.request.raw_content
-            answer(flow, await forms.submit(self._engine, request, name, body or b""))
+            answer(
+                flow, await forms.submit(self._engine, self._actions, request, name, body or b"")
+            )
 
     def respond(self, flow: http.HTTPFlow) -> None:
         """The origin's headers have come."""
@@ -92,33 +98,33 @@ class Flows:
         # HTTP/3 runs over UDP, past any proxy.
         flow.response.headers.pop("Alt-Svc", None)
         flow.response.stream = True
-        name = flow.metadata.pop(_WALLED, None)
+        name = flow.metadata.pop(_UNREAD_PAGE, None)
         headers = flow.response.headers
         if name and flow.response.status_code == 200 and "html" in headers.get("content-type", ""):
-            self._watch_page(flow.response, name)
+            self._classify_as_it_passes(flow.response, name)
 
     def end(self, session: Session, flow: http.HTTPFlow) -> None:
         if watch := session.watches.pop(flow.id, None):
-            self._doorman.watchlist.remove(watch)
+            self._access.watchlist.remove(watch)
 
     async def _is_own_address(self, flow: http.HTTPFlow) -> bool:
-        """A client that uses the proxy already asks it for its own pages by their full URL."""
+        """Whether a full URL names the proxy itself, as from a browser that is set to use it."""
         sent, client = flow.request, flow.client_conn
         if sent.port != client.sockname[1] or isinstance(client.proxy_mode, TransparentMode):
             return False
         routes = self._engine.settings.routes
-        found = await routes.resolve(named([ascii_host(sent.host)])[0], sent.port)
+        found = await routes.resolve(distinct_hosts([ascii_host(sent.host)])[0], sent.port)
         return any(port == sent.port and is_this_machine(address) for address, port in found)
 
     async def _request(self, session: Session, flow: http.HTTPFlow) -> Request:
         sent, user = flow.request, await self.user(session, flow)
-        claimed = [sent.data.authority.decode("latin-1"), *sent.headers.get_all("Host")]
+        claimed = [raw_authority(sent), *sent.headers.get_all("Host")]
         try:
             claimed = [parse_endpoint(text)[0] for text in claimed if text]
         except ValueError:
             raise Refused(replies.MALFORMED) from None
-        server_names = session.tunnel.aliases if session.tunnel else ()
-        host, *aliases = named([ascii_host(sent.host), *server_names, *claimed])
+        server_names = session.tunnel.request.aliases if session.tunnel else ()
+        host, *aliases = distinct_hosts([ascii_host(sent.host), *server_names, *claimed])
         request = Request(
             session.client, host, sent.port, tuple(aliases), sent.path, user, flow.client_conn.tls
         )
@@ -136,25 +142,23 @@ class Flows:
                 sent.path = safesearch.safe_target(name, sent.path, decision.rules)
                 if level := safesearch.youtube_header(name, decision.rules):
                     sent.headers["YouTube-Restrict"] = level
-        if sent.method == "GET" and (verdict := user_actions.walled(request, decision)):
-            flow.metadata[_WALLED] = verdict.name
+        if sent.method == "GET" and (front_page := unread_front_page(request, decision)):
+            flow.metadata[_UNREAD_PAGE] = front_page
             if "gzip" in sent.headers.get("Accept-Encoding", ""):
-                sent.headers["Accept-Encoding"] = "gzip"  # the one that we inflate within a limit
+                sent.headers["Accept-Encoding"] = "gzip"  # the only coding that we inflate
 
-    def _watch_page(self, response: http.Response, name: str) -> None:
+    def _classify_as_it_passes(self, response: http.Response, name: str) -> None:
         start = bytearray()
         headers = {key.lower(): value for key, value in response.headers.items()}
 
-        def passing(chunk: bytes) -> list[bytes]:
+        def on_chunk(chunk: bytes) -> list[bytes]:
             # An exception here would hang the client, so the work is done in a task.
             if chunk:
                 start.extend(chunk[: MAX_BYTES - len(start)])
                 return [chunk]
-            task = asyncio.create_task(
-                user_actions.judge_seen(self._engine, name, bytes(start), headers)
-            )
+            task = asyncio.create_task(self._views.classify(name, bytes(start), headers))
             self._judging.add(task)
             task.add_done_callback(self._judging.discard)
             return []
 
-        response.stream = passing
+        response.stream = on_chunk

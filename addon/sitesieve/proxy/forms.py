@@ -4,15 +4,13 @@ import hmac
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote
 
-from sitesieve.decision import user_actions
 from sitesieve.decision.engine import Engine
 from sitesieve.decision.records import Request
-from sitesieve.policy.rules import Action
+from sitesieve.decision.user_actions import UserActions
+from sitesieve.policy.actions import Action
 from sitesieve.proxy import replies
 from sitesieve.proxy.replies import Reply
 from sitesieve.store.database import StoreError
-
-MAX_FORM_BYTES = 32_768
 
 _STALE = replies.notice(400, "This form is not valid", "Go back, reload the page and try again.")
 _SENT = replies.notice(
@@ -22,20 +20,16 @@ _TOO_MANY = replies.notice(429, "Too many requests", "You have asked often. Try 
 _NOT_KEPT = replies.notice(503, "Your note was not sent", "Go back and try again in a minute.")
 
 
-def token(engine: Engine, request: Request) -> str:
-    """Shows that a form came from our page for this client and host, and not from another site."""
-    subject = repr(("form", request.client, request.user, request.host, request.aliases))
-    return hmac.digest(engine.secret, subject.encode(), "sha256")[:16].hex()
-
-
 def local_url(target: str) -> str:
     """A reference to `target` on the same origin, however the target begins."""
     return "/" + quote(target.lstrip("/"), safe="/?&=%+:;,@!$'()*[]~", errors="replace")
 
 
-async def submit(engine: Engine, request: Request, name: str, body: bytes) -> Reply:
+async def submit(
+    engine: Engine, actions: UserActions, request: Request, name: str, body: bytes
+) -> Reply:
     fields = dict(parse_qsl(body.decode(errors="replace")))
-    if not hmac.compare_digest(fields.get("token", "").encode(), token(engine, request).encode()):
+    if not hmac.compare_digest(fields.get("token", "").encode(), actions.token(request).encode()):
         return _STALE
     back = local_url(fields.get("to", "/"))
     if request.target is not None:  # the decision in question is the one on the page, not the form
@@ -43,10 +37,10 @@ async def submit(engine: Engine, request: Request, name: str, body: bytes) -> Re
     decision = await engine.judge(request)
     if name == "dispute" and not decision.allowed:
         try:
-            kept = await user_actions.dispute(engine, request, decision, fields.get("note", ""))
+            kept = await actions.dispute(request, decision, fields.get("note", ""))
         except StoreError:
             return _NOT_KEPT
         return _SENT if kept else _TOO_MANY
     if name == "go-on" and decision.action is Action.WARN:
-        await user_actions.go_on(engine, request, decision)
+        await actions.go_on(request, decision)
     return replies.redirect(303, back)

@@ -6,9 +6,33 @@ at all where one is oddly formed, which a lenient origin might still honour.
 
 import struct
 
+TLS_HANDSHAKE = 0x16
+"""The first byte of a record that holds a handshake message."""
+
+_RECORD = struct.Struct("!BBxH").unpack_from
 _EXTENSION = struct.Struct("!HH").unpack_from
 _NAME = struct.Struct("!xH").unpack_from
 _SERVER_NAME = 0
+
+
+def client_hello_in(data: bytes) -> bytes | None:
+    """The body of the handshake message that `data` starts with, or None until all of it has come.
+
+    It may span several records. Raises ValueError if one is not a handshake record.
+    """
+    message, at = b"", 0
+    while len(data) >= at + 5:
+        kind, major_version, length = _RECORD(data, at)
+        if kind != TLS_HANDSHAKE or major_version != 3 or not length:
+            raise ValueError("not a TLS handshake")
+        at += 5 + length
+        if len(data) < at:
+            break
+        message += data[at - length : at]
+        end = 4 + int.from_bytes(message[1:4])
+        if len(message) >= end:
+            return message[4:end]
+    return None
 
 
 def server_names(hello: bytes) -> list[str]:

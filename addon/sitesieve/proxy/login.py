@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import bcrypt
 from cachetools import LRUCache, TTLCache
 
-MOST_FAILURES = 10
+MAX_FAILURES = 10
 FAILURES_REMEMBERED = 60
 _BCRYPT_BYTES = 72  # htpasswd ignores the rest; the library refuses it
 
@@ -39,7 +39,7 @@ class Logins:
             return False
         key = hashlib.sha256(repr((client, user, password, stored)).encode()).digest()
         if (check := self._checks.get(key)) is None:
-            if self._failures.get(client, 0) >= MOST_FAILURES:
+            if self._failures.get(client, 0) >= MAX_FAILURES:
                 return False
             # It counts as a failure until it succeeds, or guesses could be made side by side.
             self._failures[client] = self._failures.get(client, 0) + 1

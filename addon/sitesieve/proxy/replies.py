@@ -6,7 +6,7 @@ from http import HTTPStatus
 import jinja2
 
 from sitesieve.decision.records import Decision
-from sitesieve.policy.rules import Action
+from sitesieve.policy.actions import Action
 from sitesieve.store.reviews import NOTE_LENGTH
 
 # The forms post to the refused site's own address, which the proxy answers in its place.

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from mitmproxy import addonmanager, connection, ctx
@@ -10,36 +12,35 @@ from yarl import URL
 
 from sitesieve.decision.engine import Engine
 from sitesieve.home import Home
-from sitesieve.proxy.access import Doorman
-from sitesieve.proxy.addon import Filter
-from sitesieve.proxy.mitm_compat import certificates
-from sitesieve.runtime.jobs import Upkeep
+from sitesieve.proxy.addon import FilterAddon
+from sitesieve.proxy.mitm_compat.certificates import ensure_authority
+from sitesieve.proxy.mitm_compat.options import (
+    SAFE_OPTIONS,
+    restart_listeners,
+    silence_connection_log,
+)
 from sitesieve_model.errors import InputError
 
-SAFE_OPTIONS = {
-    "connection_strategy": "lazy",  # or a blocked origin still sees TCP and TLS
-    "rawtcp": False,
-    "stream_large_bodies": None,  # it would deliver a refused upload
-    "store_streamed_bodies": False,
-    "validate_inbound_headers": True,
-}
 _MODES = ("regular", "upstream", "socks5", "transparent")
 
 log = logging.getLogger(__name__)
 
 
-def hush() -> None:
-    """mitmproxy logs each connection, and a malformed request line whole, with its query."""
-    logging.getLogger("mitmproxy.proxy.server").setLevel(logging.ERROR)
+@dataclass(frozen=True)
+class StartedFilter:
+    engine: Engine
+    addon: FilterAddon
+    stop: Callable[[], None]
 
 
-class Stock:
+class StockSetup:
     name = "sitesieve-setup"
 
-    def __init__(self) -> None:
-        self.addons: list[Filter] = []
-        self._upkeep: Upkeep | None = None
-        self._doorman: Doorman | None = None
+    def __init__(self, start: Callable[[Home, str | None], StartedFilter]) -> None:
+        """`start` is given the state folder, and the URL of mitmproxy's upstream proxy if any."""
+        self.addons: list[FilterAddon] = []
+        self._start_filter = start
+        self._started: StartedFilter | None = None
         self._tried = False
 
     def load(self, loader: addonmanager.Loader) -> None:
@@ -65,26 +66,19 @@ class Stock:
             client.error = "sitesieve has not started"
 
     async def running(self) -> None:
-        if not self._doorman:
-            return
-        proxyserver = ctx.master.addons.get("proxyserver")
-        # A script is loaded only after mitmproxy has begun to listen, by default on all interfaces.
-        for server in proxyserver.servers:
-            if ctx.options.listen_host and server.is_running:
-                await server.stop()
-                await server.start()
-        self._doorman.own_ports.update(address[1] for address in proxyserver.listen_addrs())
-        self.addons = [ctx.master.addons.register(Filter(self._doorman))]
+        if self._started:
+            self._started.engine.admission.protect_ports(await restart_listeners())
+            self.addons = [ctx.master.addons.register(self._started.addon)]
 
     def done(self) -> None:
         """Also called when the script is reloaded or removed, which must leave no open proxy."""
-        if self._upkeep:
-            self._upkeep.stop()
+        if self._started:
+            self._started.stop()
         ctx.options.update(server=False)
         ctx.master.shutdown()
 
     def _start(self) -> None:
-        hush()
+        silence_connection_log()
         options = ctx.options
         modes = [ProxyMode.parse(spec) for spec in options.mode]
         for mode in modes:
@@ -94,21 +88,19 @@ class Stock:
             Path(p) if p else None for p in (options.sitesieve_state, options.sitesieve_policy)
         )
         home = Home.at(state, policy, options.sitesieve_store or None)
-        engine = Engine(home, live=True, upstream=_upstream(modes, options.upstream_auth))
-        certificates.ensure_authority(home)
+        ensure_authority(home)
+        started = self._start_filter(home, _upstream(modes, options.upstream_auth))
         # The policy admits clients; mitmdump's own log would print query strings.
         defaults = {
             "listen_host": "127.0.0.1",
             "confdir": str(home.authority),
             "block_global": False,
             "flow_detail": 0,
-            "tcp_timeout": engine.settings.policy.network.idle_timeout,
+            "tcp_timeout": started.engine.settings.policy.network.idle_timeout,
         }
-        options.update(
-            **{k: v for k, v in defaults.items() if k in options and not options.has_changed(k)}
-        )
-        self._upkeep = Upkeep(engine)
-        self._doorman = Doorman(engine)
+        unset = [name for name in defaults if name in options and not options.has_changed(name)]
+        options.update(**{name: defaults[name] for name in unset})
+        self._started = started
         log.info("sitesieve is filtering by %s", home.policy)
 
 

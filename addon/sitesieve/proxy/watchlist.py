@@ -1,4 +1,4 @@
-"""Open connections, decided again whenever what they rest on changes."""
+"""Open connections, decided again whenever a policy, review, grant or verdict changes."""
 
 import asyncio
 import logging
@@ -11,7 +11,8 @@ from sitesieve.decision.records import Decision, Request
 from sitesieve.verdict import State
 from sitesieve_model.hosts import site_of
 
-_AT_A_TIME = 100
+# After this many connections, other work gets a turn.
+_BATCH = 100
 
 log = logging.getLogger(__name__)
 
@@ -20,28 +21,33 @@ log = logging.getLogger(__name__)
 class Watch:
     request: Request
     sites: list[str]
-    stands: Callable[[Decision], bool]
+    still_holds: Callable[[Decision], bool]
     """Whether the connection may go on under a new decision."""
     close: Callable[[], None]
 
 
 class Watchlist:
     def __init__(self, engine: Engine) -> None:
-        self.changes = 0
-        """While this stands still, so does every decision."""
         self._engine = engine
         self._by_site: dict[str, set[Watch]] = {}
-        self._due: set[str] = set()
-        self._sweep: asyncio.Task[None] | None = None
-        engine.on_change = self._changed
+        self._sites_to_check: set[str] = set()
+        self._checking: asyncio.Task[None] | None = None
+        engine.notifier.subscribe(self._on_change)
 
     def add(
-        self, request: Request, stands: Callable[[Decision], bool], close: Callable[[], None]
+        self,
+        request: Request,
+        still_holds: Callable[[Decision], bool],
+        close: Callable[[], None],
+        change_count: int | None = None,
     ) -> Watch:
+        """`change_count` is the notifier's count at the decision, unless that was just now."""
         sites = [site_of(name) for name in names_of(request, self._engine.settings.routes)]
-        watch = Watch(request, sites, stands, close)
+        watch = Watch(request, sites, still_holds, close)
         for site in sites:
             self._by_site.setdefault(site, set()).add(watch)
+        if change_count not in (None, self._engine.notifier.count):
+            self._on_change(sites[0])
         return watch
 
     def remove(self, watch: Watch) -> None:
@@ -51,36 +57,40 @@ class Watchlist:
                 if not watches:
                     del self._by_site[site]
 
-    def _changed(self, site: str | None) -> None:
-        self.changes += 1
-        self._due.update(self._by_site if site is None else self._by_site.keys() & {site})
-        if self._due and (self._sweep is None or self._sweep.done()):
-            self._sweep = asyncio.create_task(self._review())
+    def _on_change(self, site: str | None) -> None:
+        if site is None:
+            self._sites_to_check.update(self._by_site)
+        elif site in self._by_site:
+            self._sites_to_check.add(site)
+        if self._sites_to_check and (self._checking is None or self._checking.done()):
+            self._checking = asyncio.create_task(self._check_sites())
 
-    async def _review(self) -> None:
-        count = 0
-        await asyncio.sleep(0)  # the change may have come from within a decision
-        while self._due:
-            site = self._due.pop()
+    async def _check_sites(self) -> None:
+        checked = 0
+        await asyncio.sleep(0)  # the caller may be in the middle of a decision
+        while self._sites_to_check:
+            site = self._sites_to_check.pop()
             for watch in list(self._by_site.get(site, ())):
-                if (count := count + 1) % _AT_A_TIME == 0:
+                checked += 1
+                if checked % _BATCH == 0:
                     await asyncio.sleep(0)
-                if watch in self._by_site.get(site, ()) and not self._stands(watch):
+                if watch in self._by_site.get(site, ()) and not self._may_go_on(watch):
                     self.remove(watch)
                     watch.close()
 
-    def _stands(self, watch: Watch) -> bool:
+    def _may_go_on(self, watch: Watch) -> bool:
         engine, request = self._engine, watch.request
         try:
-            if not engine.settings.welcomes(request.client, request.user):
+            if engine.admission.check_client(request):
                 return False
             decision = engine.decide(request)
-            if decision.state is State.PENDING:  # its verdict will bring us back here
-                engine.scout.tend(decision.site, decision.site, request.client)
+            if decision.state is State.PENDING:  # it is checked again when its verdict comes
+                engine.scheduler.refresh(decision.site, decision.site, request.client)
                 return True
-            if not (stands := watch.stands(decision)) and not decision.allowed:
+            if watch.still_holds(decision):
+                return True
+            if not decision.allowed:
                 engine.record(request, decision)
-            return stands
         except Exception:
             log.exception("a fault in deciding on %s; its connection is closed", request.host)
-            return False
+        return False

@@ -26,7 +26,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError)
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     id: str
     added_at: float | None
     """None for the shipped model."""
@@ -75,16 +75,21 @@ def model_named(home: Home, store: Store, name: str) -> Model:
             ) from None
 
 
-def catalogue(home: Home, store: Store) -> list[Entry]:
+def catalogue(home: Home, store: Store) -> list[CatalogueEntry]:
     """Every model, newest first and the shipped one last. Each manifest is read only once."""
     with store.read() as db:
         current = models.in_use(db)
         found = [
-            Entry(row.id, row.added_at, row.note, row.id == current, manifest_of(db, row.id))
+            CatalogueEntry(
+                row.id, row.added_at, row.note, row.id == current, manifest_of(db, row.id)
+            )
             for row in models.stored(db)
         ]
     shipped_id, manifest = shipped()
-    return [*found, Entry(shipped_id, None, "shipped", current == models.SHIPPED, manifest)]
+    return [
+        *found,
+        CatalogueEntry(shipped_id, None, "shipped", current == models.SHIPPED, manifest),
+    ]
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sitesieve.home import Home
-from sitesieve.policy.load import check_accuracy, load_policy
+from sitesieve.policy.load import parse_for_model, read_text
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
 from sitesieve.registry.models import manifest_of, model_named, shipped, to_archive
@@ -122,8 +122,6 @@ def _categories_lost(store: Store, policy: Policy, new: Model) -> list[str]:
 def _policy_under(home: Home, model: Model) -> Policy:
     """A proxy would not start if the policy named an unknown category or too high an accuracy."""
     try:
-        policy = load_policy(home.policy, model.categories)
-        check_accuracy(policy, home.policy, model.manifest.curve)
+        return parse_for_model(read_text(home.policy), home.policy, model.manifest)
     except InputError as error:
         raise InputError(f"model {model.id} cannot be used with this policy:\n{error}") from None
-    return policy

@@ -1,4 +1,4 @@
-"""One run of `retrain`: the store's reviews go to the trainer, and the result to the registry."""
+"""One retraining: the store's reviews go to the trainer, and the result to the registry."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from sitesieve.home import Home
-from sitesieve.policy.load import load_policy
+from sitesieve.policy.load import parse_for_model, read_text
 from sitesieve.registry import promotion, stored_pages
 from sitesieve.registry.models import model_named
 from sitesieve.store import models
@@ -14,13 +14,13 @@ from sitesieve.store.database import Store
 from sitesieve_model.model import Model
 from sitesieve_train import export
 from sitesieve_train.corpus import Example
-from sitesieve_train.progress import bars
+from sitesieve_train.progress import Progress
 from sitesieve_train.retraining.trial import Trial, enough, flaw, try_out
 
 _UNTIL = "reviews_until"
 
 
-class Outcome(StrEnum):
+class RetrainingOutcome(StrEnum):
     PROMOTED = "promoted"
     PASSED = "passed"
     """In a dry run."""
@@ -29,8 +29,8 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Report:
-    outcome: Outcome
+class RetrainingReport:
+    outcome: RetrainingOutcome
     in_use: str
     """The id of the model that was in use at the start."""
     labels: int
@@ -38,16 +38,18 @@ class Report:
     left_out: Counter[str]
     trial: Trial | None = None
     compared: int = 0
-    changes: list[stored_pages.Change] = field(default_factory=list)
+    changes: list[stored_pages.LabelChange] = field(default_factory=list)
 
 
-def retrain(home: Home, store: Store, actor: str, *, dry_run: bool, out: Path | None) -> Report:
+def retrain(
+    home: Home, store: Store, actor: str, *, dry_run: bool, out: Path | None, progress: Progress
+) -> RetrainingReport:
     if out:
         export.check_destination(out)
     with store.read() as db:
         name, known = models.in_use(db), {row.id for row in models.stored(db)} | {models.SHIPPED}
     current = model_named(home, store, name)
-    accuracy = load_policy(home.policy, current.categories).accuracy
+    accuracy = parse_for_model(read_text(home.policy), home.policy, current.manifest).accuracy
     # Starting from the base each time, a label that was corrected or removed is also unlearnt.
     origin = current.manifest.training.get(promotion.BASE)
     base_name = origin if isinstance(origin, str) and origin in known else name
@@ -55,22 +57,26 @@ def retrain(home: Home, store: Store, actor: str, *, dry_run: bool, out: Path | 
 
     learnt, fresh, until, left_out = _examples(store, base, current)
     count = len(learnt) + len(fresh)
-    report = Report(Outcome.TOO_FEW, current.id, count, len({e.site for e in fresh}), left_out)
+    report = RetrainingReport(
+        RetrainingOutcome.TOO_FEW, current.id, count, len({e.site for e in fresh}), left_out
+    )
     if not enough(fresh):
         return report
 
     record: dict[str, str | float] = {promotion.BASE: base_name, "reviews": count, _UNTIL: until}
-    trial = try_out(base, current, learnt, fresh, accuracy=accuracy, record=record, progress=bars)
+    trial = try_out(
+        base, current, learnt, fresh, accuracy=accuracy, record=record, progress=progress
+    )
     sites = stored_pages.busiest(store)
-    watched = bars(sites, "Comparing verdicts", len(sites)) if sites else []
+    watched = progress(sites, "Comparing verdicts", len(sites)) if sites else []
     changes = list(stored_pages.changes(store, watched, current, trial.model, accuracy))
     if out:
         export.save(trial.files, out)
-    outcome = Outcome.PASSED if trial.passed else Outcome.REFUSED
+    outcome = RetrainingOutcome.PASSED if trial.passed else RetrainingOutcome.REFUSED
     if trial.passed and not dry_run:
         note = f"{base_name}, retrained on {count:,} labels"
         promotion.promote(home, store, trial.files, actor, note, replacing=name)
-        outcome = Outcome.PROMOTED
+        outcome = RetrainingOutcome.PROMOTED
     return replace(report, outcome=outcome, trial=trial, compared=len(sites), changes=changes)
 
 
@@ -81,7 +87,7 @@ def _examples(
     recorded = current.manifest.training.get(_UNTIL)
     since = recorded if isinstance(recorded, float) else 0.0
     found, older = stored_pages.reviewed(store)
-    left_out = +Counter({f"as they are older than the latest {stored_pages.MOST_REVIEWS:,}": older})
+    left_out = +Counter({f"as they are older than the latest {stored_pages.MAX_REVIEWS:,}": older})
     learnt: list[Example] = []
     fresh: list[Example] = []
     for review, page in found:

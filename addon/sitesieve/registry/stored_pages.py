@@ -4,22 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
 
-import sqlalchemy as sa
-
 from sitesieve.store import reviews, verdicts
-from sitesieve.store import tables as t
 from sitesieve.store.database import Store
 from sitesieve.store.reviews import Review
 from sitesieve_model.model import Model
 from sitesieve_model.page import Page
 
 # They bound the time and the memory of a retraining.
-MOST_REVIEWS = 5_000
-MOST_COMPARED = 20_000
+MAX_REVIEWS = 5_000
+MAX_COMPARED = 20_000
 
 
 @dataclass(frozen=True)
-class Change:
+class LabelChange:
     site: str
     before: str | None
     """None where the model gives no label."""
@@ -30,47 +27,38 @@ class Change:
 def reviewed(store: Store) -> tuple[list[tuple[Review, Page]], int]:
     """The latest labels, each with its page, which may be empty; and the number of older ones."""
     with store.read() as db:
-        found = reviews.find(db, t.reviews.c.category.is_not(None))
-    latest = sorted(found, key=lambda review: review.at)[-MOST_REVIEWS:]
+        found = reviews.with_labels(db)
+    latest = sorted(found, key=lambda review: review.at)[-MAX_REVIEWS:]
     pages = _pages(store, [review.name for review in latest])
     return list(zip(latest, pages, strict=True)), len(found) - len(latest)
 
 
 def busiest(store: Store) -> list[tuple[str, int]]:
     """The names and requests of the sites whose label is the model's to give, by demand."""
-    name, requests = t.verdicts.c.name, t.verdicts.c.requests
-    labelled = sa.select(t.reviews.c.name).where(t.reviews.c.category.is_not(None))
-    query = (
-        sa.select(name, requests)
-        .join(t.evidence, t.evidence.c.name == name)
-        .where(t.evidence.c.page.is_not(None))
-        .where(name.not_in(labelled), t.verdicts.c.site.not_in(labelled))
-        .order_by(requests.desc(), name)
-    )
     with store.read() as db:
-        return [(row.name, row.requests) for row in db.execute(query.limit(MOST_COMPARED))]
+        return verdicts.busiest_unreviewed(db, MAX_COMPARED)
 
 
 def changes(
     store: Store, sites: Iterable[tuple[str, int]], old: Model, new: Model, accuracy: float | None
-) -> Iterator[Change]:
+) -> Iterator[LabelChange]:
     """The sites whose stored page the two models label differently."""
     for some in batched(sites, 200):
         for (name, requests), page in zip(some, _pages(store, [n for n, _ in some]), strict=True):
             before, after = (_label(model, page, name, accuracy) for model in (old, new))
             if before != after:
-                yield Change(name, before, after, requests)
+                yield LabelChange(name, before, after, requests)
 
 
 def _label(model: Model, page: Page, name: str, accuracy: float | None) -> str | None:
     said = model.judge(page, name)
-    return (
-        said.guess if said.guess and model.accepts(said.guess, said.confidence, accuracy) else None
-    )
+    if said.guess and model.accepts(said.guess, said.confidence, accuracy):
+        return said.guess
+    return None
 
 
 def _pages(store: Store, names: Sequence[str]) -> Iterator[Page]:
     for some in batched(names, 200):
         with store.read() as db:
-            found = verdicts.evidence_for(db, some)
-        yield from ((found[name].page if name in found else None) or Page() for name in some)
+            found = verdicts.pages(db, some)
+        yield from (found.get(name, Page()) for name in some)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from sitesieve.logs.accesslog import timestamp
 from sitesieve.store import reviews, verdicts
-from sitesieve.store import tables as t
 from sitesieve.store.database import Db
 from sitesieve_model.notices import AGE_GATE, notice_in
 from sitesieve_model.page import Page
@@ -20,10 +19,10 @@ COLUMNS = ("host", "category", *_PAGE, "source", "reviewer", "time")
 
 def corpus(db: Db) -> Iterator[dict[str, str]]:
     """A row for each label. The text is empty where no front page was read."""
-    for some in batched(reviews.find(db, t.reviews.c.category.is_not(None)), 200):
-        whys = verdicts.evidence_for(db, [review.name for review in some])
+    for some in batched(reviews.with_labels(db), 200):
+        pages = verdicts.pages(db, [review.name for review in some])
         for review in some:
-            page = (whys[review.name].page if review.name in whys else None) or Page()
+            page = pages.get(review.name, Page())
             # A site that its name labelled keeps its bot wall, which says nothing of its category.
             if notice_in(page) not in (None, AGE_GATE):
                 page = Page()

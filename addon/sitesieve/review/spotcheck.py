@@ -4,12 +4,9 @@ import json
 import math
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
-from sitesieve.review.entries import entries
-from sitesieve.store import changes
+from sitesieve.store import changes, sampling
 from sitesieve.store.database import Db, Store
-from sitesieve.store.tables import reviews, verdicts
+from sitesieve.store.entries import entries
 from sitesieve.verdict import State
 
 SAMPLE_SIZE = 10
@@ -52,33 +49,12 @@ def draw(store: Store) -> list[str]:
     with store.read() as db:
         if names := waiting(db):
             return names
-        names = sample(db)
+        names = sampling.sample(db, SAMPLE_SIZE)
     with store.write() as db:
         changes.set_setting(db, _SAMPLE, json.dumps(names))
     return names
 
 
-def sample(db: Db) -> list[str]:
-    """Sites that the model labelled and nobody has reviewed, each as likely as any other."""
-    labelled = sa.select(verdicts.c.name).where(verdicts.c.state == State.LABELLED)
-    unchecked = [
-        verdicts.c.name == verdicts.c.site,
-        ~sa.exists().where(reviews.c.name == verdicts.c.name),
-    ]
-    # SQLite's random() is any 64-bit integer, and PostgreSQL's is between 0 and 1.
-    low, span = (-(2.0**63), 2.0**64) if db.dialect.name == "sqlite" else (0.0, 1.0)
-    # Thinning by chance keeps the draw uniform, and spares reading a million rows to shuffle them.
-    for share in (0.001, 0.03, 1):
-        thinned = labelled.where(sa.func.random() <= low + span * share, *unchecked)
-        names = list(db.scalars(thinned.order_by(sa.func.random()).limit(SAMPLE_SIZE)))
-        if len(names) == SAMPLE_SIZE:
-            break
-    return names
-
-
 def accuracy(db: Db) -> Accuracy | None:
-    answers = sa.select(reviews.c.category == reviews.c.guess).where(
-        reviews.c.spot_check, reviews.c.category.is_not(None)
-    )
-    marks = db.scalars(answers.order_by(reviews.c.at.desc()).limit(LATEST)).all()
-    return Accuracy(sum(map(bool, marks)), len(marks)) if marks else None
+    answers = sampling.latest_answers(db, LATEST)
+    return Accuracy(sum(answers), len(answers)) if answers else None

@@ -3,35 +3,23 @@
 from collections.abc import Sequence
 
 from sitesieve.logs.accesslog import timestamp
-from sitesieve.review import decisions
-from sitesieve.store import audit, tables
-from sitesieve.store.database import Db
+from sitesieve.store import audit
 from sitesieve.store.grants import Grant
 
 
-def latest(
-    db: Db, name: str | None = None, limit: int | None = None, before: int | None = None
-) -> list[audit.Entry]:
-    """Newest first. `before` is an entry's id."""
-    conditions = [tables.audit.c.name == name] if name else []
-    if before is not None:
-        conditions.append(tables.audit.c.id < before)
-    return audit.entries(db, *conditions, limit=limit)
-
-
-def describe(entry: audit.Entry) -> str:
+def describe(entry: audit.AuditEntry) -> str:
     """What an entry did to its name."""
     match entry.action:
-        case decisions.LABEL:
+        case audit.LABEL:
             was = f" (was {_standing(entry.before)})" if entry.before else ""
             return _standing(entry.after) + was
-        case decisions.DISMISS:
+        case audit.DISMISS:
             return "dispute dismissed" if entry.before == entry.after else "dismissed"
-        case decisions.UNLABEL:
+        case audit.UNLABEL:
             return f"review removed (was {_standing(entry.before)})"
-        case decisions.UNDO if entry.before == entry.after:
+        case audit.UNDO if entry.before == entry.after:
             return "decision undone"
-        case decisions.UNDO:
+        case audit.UNDO:
             return f"{_standing(entry.after)} again (was {_standing(entry.before)})"
         case "grant" if entry.after:
             grant = Grant(**entry.after)
@@ -44,13 +32,13 @@ def describe(entry: audit.Entry) -> str:
     return entry.action
 
 
-def summary(batch: Sequence[audit.Entry]) -> str:
+def summary(batch: Sequence[audit.AuditEntry]) -> str:
     """One line for entries that were made together."""
     if len(batch) == 1:
         return f"{batch[0].name}: {describe(batch[0])}"
     outcomes = {_standing(entry.after) for entry in batch}
-    done = {decisions.LABEL: "labelled", decisions.DISMISS: "dismissed", decisions.UNDO: "restored"}
-    alike = len(outcomes) == 1 and batch[0].action == decisions.LABEL
+    done = {audit.LABEL: "labelled", audit.DISMISS: "dismissed", audit.UNDO: "restored"}
+    alike = len(outcomes) == 1 and batch[0].action == audit.LABEL
     outcome = outcomes.pop() if alike else done.get(batch[0].action, "unreviewed")
     return f"{len(batch):,} sites {outcome}"
 

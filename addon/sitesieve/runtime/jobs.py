@@ -1,4 +1,4 @@
-"""What a live engine does between requests."""
+"""What a running filter does between requests."""
 
 import asyncio
 import logging
@@ -7,93 +7,102 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from sitesieve.decision.engine import Engine
 from sitesieve.lists import update
 from sitesieve.logs import accesslog
 from sitesieve.runtime.reload import Reloader
-from sitesieve.runtime.status import Status
+from sitesieve.runtime.status import WorkerStatus
+from sitesieve.runtime.wiring import Components
 from sitesieve.store import demand, reviews
 from sitesieve.store.database import StoreError
 from sitesieve.verdict import DAY
 
-REVIEW_LOG_BYTES = 50_000_000
-
 log = logging.getLogger(__name__)
 
 
-class Upkeep:
-    def __init__(self, engine: Engine, *, chores: bool = True, quiet: bool = False) -> None:
-        """Of several processes, one does the `chores`: pruning, and downloading lists.
+class PeriodicJobs:
+    def __init__(
+        self, components: Components, *, maintenance: bool = True, quiet: bool = False
+    ) -> None:
+        """Start the jobs on the running event loop.
 
-        A `quiet` one leaves it to others to report reloads.
+        Of several processes, one does the `maintenance`: pruning, and downloading lists.
         """
-        assert engine.journal
-        self._engine, self._journal = engine, engine.journal
-        self.reloader = Reloader(engine, quiet)
+        self.reloader = Reloader(components, quiet=quiet)
+        self._components, self._engine = components, components.engine
         self._stopping = threading.Event()
-        self._in_force: list[tuple[int, ...]] = []
-        # Separate loops, so that a stuck store does not hold up a policy, nor the reverse.
+        self._schedules_in_force: list[tuple[int, ...]] = []
+        # Each job has its own task, so that a stuck store does not hold up a new policy.
         jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
             (0.2, self.reloader.check),
-            (0.25, lambda: engine.catch_up(patiently=True)),
+            (0.25, components.sync.poll),
             (0.5, self._watch_clock),
-            (0.5, self._journal.flush_log),
-            (0.5, lambda: self._journal.flush_store(engine.learner.fetching, engine.scout.flights)),
+            (0.5, components.logs.flush),
+            (0.5, self._flush_store),
         ]
-        if chores:
+        if maintenance:
             jobs += [(60, self._prune), (60, self._refresh_lists)]
         self._tasks = [asyncio.create_task(_repeat(*job)) for job in jobs]
+        if components.classifier_client:
+            self._tasks.append(asyncio.create_task(components.classifier_client.stay_connected()))
 
     def stop(self) -> None:
         """Write what is waiting. This blocks: it is for when the loop has no other work left."""
         self._stopping.set()
         for task in self._tasks:
             task.cancel()
-        self._engine.scout.stop()
-        self._journal.close()
+        self._engine.scheduler.stop()
+        self._components.logs.close()
+        self._components.verdict_writer.close()
+        self._components.recorder.close()
 
-    def status(self, connections: int) -> Status:
-        engine = self._engine
+    def status(self, connections: int) -> WorkerStatus:
+        components, scheduler = self._components, self._engine.scheduler
         faults = {
             "settings": "; ".join(self.reloader.faults),
-            "store": engine.link.read.fault or engine.link.write.fault,
-            "log": self._journal.log_fault,
+            "store": components.store.reader.fault or components.store.writer.fault,
+            "log": components.logs.fault,
         }
-        return Status(
+        return WorkerStatus(
             time=time.time(),
-            model_id=engine.settings.model.id,
-            requests=dict(self._journal.actions),
-            fetches=dict(engine.scout.outcomes),
-            fetching=len(engine.scout.flights),
+            model_id=self._engine.settings.model.id,
+            requests=dict(components.recorder.requests_by_action),
+            fetches=dict(scheduler.fetches_by_state),
+            fetching=len(scheduler.jobs),
             connections=connections,
             faults={part: fault for part, fault in faults.items() if fault},
+        )
+
+    async def _flush_store(self) -> None:
+        """Verdicts go first, since a site's counts are kept in its verdict's row."""
+        components = self._components
+        await components.verdict_writer.flush(components.verdict_loader.fetching)
+        await components.recorder.flush(
+            {*self._engine.scheduler.jobs, *components.verdict_writer.unsaved}
         )
 
     async def _watch_clock(self) -> None:
         """A schedule's start or a grant's end changes decisions with no request to notice it."""
         rulebook, now = self._engine.settings.rulebook, time.time()
         in_force = [rulebook.in_force(group, now) for group in rulebook.groups]
-        if self._engine.overrides.expire(now) or in_force != self._in_force:
-            self._in_force = in_force
-            self._engine.on_change(None)
+        if self._engine.overrides.expire(now) or in_force != self._schedules_in_force:
+            self._schedules_in_force = in_force
+            self._engine.notifier.notify()
 
     async def _prune(self) -> None:
-        engine, now = self._engine, time.time()
-        kept = engine.settings.policy.log
+        components, now = self._components, time.time()
+        limits = self._engine.settings.policy.log
         await asyncio.to_thread(
-            accesslog.expire, engine.home.logs, kept.keep_days, now, kept.max_megabytes
+            accesslog.expire, components.home.logs, limits.keep_days, now, limits.max_megabytes
         )
-        with suppress(OSError):
-            if (file := engine.home.review_log).stat().st_size > REVIEW_LOG_BYTES:
-                file.replace(file.with_name(f"{file.name}.1"))
+        components.logs.rotate_review_log()
         with suppress(StoreError):
-            before = now - max(1, kept.keep_days) * DAY
-            await engine.link.write.patiently(lambda db: reviews.forget_disputes(db, before))
-            while await engine.link.write.patiently(lambda db: demand.prune(db, now)):
+            before = now - max(1, limits.keep_days) * DAY
+            await components.store.writer.run(lambda db: reviews.forget_disputes(db, before))
+            while await components.store.writer.run(lambda db: demand.prune(db, now)):
                 await asyncio.sleep(0.2)
 
     async def _refresh_lists(self) -> None:
-        settings, folder = self._engine.settings, self._engine.home.lists
+        settings, folder = self._engine.settings, self._components.home.lists
         if not update.due(settings.policy.lists, folder):
             return
         reports = await asyncio.to_thread(
@@ -102,7 +111,7 @@ class Upkeep:
             folder,
             only_due=True,
             stop=self._stopping,
-            upstream=settings.inspector.upstream,
+            upstream=settings.upstream,
             network=settings.policy.network,
         )
         for report in reports:
@@ -114,5 +123,5 @@ async def _repeat(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
         try:
             await job()
         except Exception:
-            log.exception("a fault in upkeep")
+            log.exception("a fault in a periodic job")
         await asyncio.sleep(seconds)

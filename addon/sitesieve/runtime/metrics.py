@@ -1,4 +1,4 @@
-"""/metrics and /health, from what the workers post. Neither waits for a worker or the store."""
+"""/metrics and /health, from what the workers publish. Neither waits for a worker or the store."""
 
 import json
 import logging
@@ -20,36 +20,36 @@ from prometheus_client.registry import Collector
 from waitress.server import create_server
 
 from sitesieve.home import Home
-from sitesieve.policy.rules import Action
+from sitesieve.policy.actions import Action
 from sitesieve.policy.values import parse_endpoint
-from sitesieve.runtime.status import Board, Status
+from sitesieve.runtime.status import SharedStatus, WorkerStatus
 from sitesieve.tls import authority
 from sitesieve.verdict import State
 from sitesieve_model import hosts
 from sitesieve_model.errors import InputError
 
-# A worker posts every second.
+# A worker publishes every second.
 SILENT_SECONDS = 10
 _PARTS = ("settings", "store", "log")
 _OUTCOMES = (State.LABELLED, State.UNCERTAIN, State.NO_CONTENT, State.UNREACHABLE)
 
 
-def serve(home: Home, board: Board, listener: socket.socket) -> None:
+def serve(home: Home, statuses: SharedStatus, listener: socket.socket) -> None:
     """Serve on a bound socket, until SIGTERM if this is the main thread."""
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    app = Monitor(home, board, local=ip_address(listener.getsockname()[0]).is_loopback)
+    app = MetricsApp(home, statuses, local=ip_address(listener.getsockname()[0]).is_loopback)
     create_server(
         app, sockets=[listener], ident="sitesieve", threads=2, max_request_body_size=1024,
         channel_timeout=30, asyncore_use_poll=True,
     ).run()  # fmt: skip
 
 
-class Monitor(Collector):
-    def __init__(self, home: Home, board: Board, *, local: bool) -> None:
+class MetricsApp(Collector):
+    def __init__(self, home: Home, statuses: SharedStatus, *, local: bool) -> None:
         """If `local`, it answers to no name but localhost: a web page could rebind any other."""
-        self._home, self._board, self._local = home, board, local
+        self._home, self._statuses, self._local = home, statuses, local
         self._version = version("sitesieve")
         (registry := CollectorRegistry()).register(self)
         self._metrics = make_wsgi_app(registry)
@@ -68,8 +68,8 @@ class Monitor(Collector):
         return _reply(start, 404, {"error": "there are /metrics and /health"})
 
     def health(self) -> dict[str, object]:
-        posted = self._board.read()
-        live = [status for status in posted if status and _is_recent(status)]
+        published = self._statuses.read()
+        live = [status for status in published if status and _is_recent(status)]
         faults = {part: text for status in live for part, text in status.faults.items()}
         try:
             if warning := authority.expiry_warning(self._home):
@@ -77,8 +77,8 @@ class Monitor(Collector):
         except (OSError, InputError) as error:
             faults["ca"] = str(error)
         return {
-            "status": "down" if len(live) < len(posted) else "degraded" if faults else "ok",
-            "workers": len(posted),
+            "status": "down" if len(live) < len(published) else "degraded" if faults else "ok",
+            "workers": len(published),
             "workers_up": len(live),
             "models": sorted({status.model_id for status in live}),
             "faults": faults,
@@ -99,7 +99,7 @@ class Monitor(Collector):
         connections = gauge("connections", "Open client connections.")
         faults = gauge("fault", "Whether filtering goes on despite a fault in this part.", "part")
         info = gauge("info", "The release and the model in use.", "version", "model")
-        for number, status in enumerate(self._board.read(), 1):
+        for number, status in enumerate(self._statuses.read(), 1):
             worker = str(number)
             up.add_metric([worker], bool(status and _is_recent(status)))
             if not status:
@@ -121,7 +121,7 @@ class Monitor(Collector):
             )
 
 
-def _is_recent(status: Status) -> bool:
+def _is_recent(status: WorkerStatus) -> bool:
     return abs(time.time() - status.time) < SILENT_SECONDS
 
 

@@ -1,16 +1,16 @@
-"""Shared memory in which each worker posts how it is doing. A full disk does not silence it."""
+"""Shared memory in which each worker publishes how it is doing. A full disk does not silence it."""
 
 import json
 import mmap
 import zlib
 from dataclasses import asdict, dataclass
 
-_SLOT = 16_384
+_BYTES_PER_WORKER = 16_384
 _FAULT_LENGTH = 300
 
 
 @dataclass(frozen=True)
-class Status:
+class WorkerStatus:
     time: float
     model_id: str
     requests: dict[str, int]
@@ -23,24 +23,24 @@ class Status:
     """What is wrong now, by part: settings, store or log. Filtering goes on despite each."""
 
 
-class Board:
+class SharedStatus:
     """Make it before forking."""
 
     def __init__(self, workers: int) -> None:
-        self._slots = [mmap.mmap(-1, _SLOT) for _ in range(workers)]
-        self._last: list[Status | None] = [None] * workers
+        self._buffers = [mmap.mmap(-1, _BYTES_PER_WORKER) for _ in range(workers)]
+        self._last: list[WorkerStatus | None] = [None] * workers
 
-    def post(self, worker: int, status: Status) -> None:
+    def publish(self, worker: int, status: WorkerStatus) -> None:
         faults = {part: text[:_FAULT_LENGTH] for part, text in status.faults.items()}
-        # zlib's checksum lets a reader tell that it met half a write, with no lock to be left held.
+        # A reader detects half a write by zlib's checksum. A lock could be left held by a crash.
         data = zlib.compress(json.dumps(asdict(status) | {"faults": faults}).encode(), 0)
-        self._slots[worker][: len(data)] = data
+        self._buffers[worker][: len(data)] = data
 
-    def read(self) -> list[Status | None]:
-        """Each worker's latest status; None for one that has posted none."""
-        for worker, slot in enumerate(self._slots):
+    def read(self) -> list[WorkerStatus | None]:
+        """Each worker's latest status; None for one that has published none."""
+        for worker, buffer in enumerate(self._buffers):
             try:
-                self._last[worker] = Status(**json.loads(zlib.decompress(slot[:])))
+                self._last[worker] = WorkerStatus(**json.loads(zlib.decompress(buffer[:])))
             except zlib.error:
                 continue
         return list(self._last)

@@ -1,72 +1,62 @@
-"""One process of `sitesieve run`."""
+"""One worker process of `sitesieve run`: it serves clients."""
 
 import asyncio
 import gc
 import signal
 import socket
 import sys
-from collections.abc import Collection, Coroutine
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
 
 import uvloop
 
-from sitesieve.decision.engine import Engine
 from sitesieve.home import Home
-from sitesieve.proxy import stock
-from sitesieve.proxy.access import Doorman
-from sitesieve.proxy.mitm_compat.embedded import Embedded
+from sitesieve.proxy.access import AccessControl
+from sitesieve.proxy.addon import FilterAddon
+from sitesieve.proxy.dialer import Dialer
+from sitesieve.proxy.handover import Handover
 from sitesieve.proxy.tunnel.listener import Listener
-from sitesieve.proxy.tunnel.poller import Poller
-from sitesieve.proxy.tunnel.pump import Scratch
-from sitesieve.proxy.tunnel.relay import Yard
-from sitesieve.runtime.jobs import Upkeep
-from sitesieve.runtime.status import Board
-from sitesieve.verdicts.remote import Line
+from sitesieve.runtime.jobs import PeriodicJobs
+from sitesieve.runtime.status import WorkerStatus
+from sitesieve.runtime.wiring import Components, live_components
 
 _CLASSIFIER_START_SECONDS = 30
 
 
-def work(
+def run_worker(
     home: Home,
     sock: socket.socket,
     own_ports: Collection[int],
-    classifier_at: str,
-    board: Board,
-    number: int,
+    classifier_socket: str,
+    publish: Callable[[WorkerStatus], None],
 ) -> None:
-    """Serve until SIGTERM. Workers are numbered from 0."""
-    stock.hush()
+    """Serve until SIGTERM. Clients may not reach `own_ports` of this machine through the proxy."""
     # How long traffic may have to wait for a thread that is writing logs or counts.
     sys.setswitchinterval(0.0005)
-    uvloop.run(_serve(Doorman(Engine.resume(home), own_ports), sock, classifier_at, board, number))
+    components = live_components(home, classifier_socket=classifier_socket)
+    components.engine.admission.protect_ports(own_ports)
+    uvloop.run(_serve(components, sock, publish))
 
 
 async def _serve(
-    doorman: Doorman, sock: socket.socket, classifier_at: str, board: Board, number: int
+    components: Components, sock: socket.socket, publish: Callable[[WorkerStatus], None]
 ) -> None:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    loop.set_task_factory(_eager_task)
-    loop.add_signal_handler(signal.SIGTERM, stop.set)
-    upkeep, embedded = Upkeep(doorman.engine, chores=False), Embedded(doorman)
-    yard = Yard(loop, Poller(loop), doorman, Scratch(), set(), embedded.take)
-    line = Line(doorman.engine, classifier_at)
-    doorman.engine.scout.learn = line.learn
-    with suppress(TimeoutError):
-        await asyncio.wait_for(line.opened.wait(), _CLASSIFIER_START_SECONDS)
-    listener = Listener(sock, yard)
+    stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    jobs = PeriodicJobs(components, maintenance=False)
+    access, dialer = AccessControl(components.engine), Dialer()
+    addon = FilterAddon(
+        components.home, access, dialer, components.user_actions, components.user_views
+    )
+    handover = Handover(components.home, components.engine, addon)
+    if classifier := components.classifier_client:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(classifier.connected.wait(), _CLASSIFIER_START_SECONDS)
+    listener = Listener(sock, access, dialer, handover.take)
     gc.freeze()
     while not stop.is_set():
-        board.post(number, upkeep.status(len(yard.open) + len(embedded.serving)))
+        publish(jobs.status(listener.connection_count + handover.connection_count))
         with suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), 1)
     listener.close()
-    upkeep.stop()
-
-
-def _eager_task(
-    loop: asyncio.AbstractEventLoop, coro: Coroutine[Any, Any, Any], **options: Any
-) -> asyncio.Task[Any]:
-    """Most of mitmproxy's hook tasks never wait. asyncio's own factory refuses uvloop's options."""
-    options["eager_start"] = True
-    return asyncio.Task(coro, loop=loop, **options)
+    jobs.stop()

@@ -1,86 +1,67 @@
 """The policy, the model and the lists, loaded together and replaced together."""
 
 import os
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.routes import Routes
 from sitesieve.home import Home
 from sitesieve.lists.index import Lists
 from sitesieve.lists.update import survey
-from sitesieve.policy.check import doubts
-from sitesieve.policy.load import check_accuracy, load_users, parse_policy
-from sitesieve.policy.rules import Rulebook, within
+from sitesieve.policy.check import policy_warnings
+from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
-from sitesieve.tls.roots import tls_context
 from sitesieve.verdict import Verdict, gated
-from sitesieve.verdicts.site_classifier import Inspector
 from sitesieve_model.model import Model
 
-type Stamp = tuple[tuple[int, int, int] | None, ...]
+type FileStamps = tuple[tuple[int, int, int] | None, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     text: str
+    """The policy as it was written."""
     policy: Policy
     rulebook: Rulebook
     model: Model
     lists: Lists
     users: dict[str, bytes] | None
-    """None where nobody need log in."""
+    """Each user's password hash, or None where nobody need log in."""
     routes: Routes
-    inspector: Inspector
-
-    @classmethod
-    def load(
-        cls, home: Home, text: str, model: Model, dns: Dns, upstream: str | None = None
-    ) -> "Settings":
-        """All of it or an InputError. `upstream` overrides the policy's."""
-        policy = parse_policy(text, home.policy, model.categories)
-        check_accuracy(policy, home.policy, model.manifest.curve)
-        network = policy.network
-        routes = Routes(network, dns)
-        return cls(
-            text=text,
-            policy=policy,
-            rulebook=Rulebook(policy),
-            model=model,
-            lists=Lists.open(policy.lists, home.lists),
-            users=load_users(network.htpasswd) if network.htpasswd else None,
-            routes=routes,
-            inspector=Inspector(
-                model, routes, tls_context(network.ca_file), upstream or network.upstream
-            ),
-        )
+    tls: ssl.SSLContext
+    """Checks the certificates of the sites that we fetch."""
+    upstream: str | None
+    """The URL of the proxy that traffic and fetches go through."""
 
     def gated(self, verdict: Verdict) -> Verdict:
+        """The verdict at the policy's `accuracy`."""
         return gated(verdict, self.model, self.policy.accuracy)
 
-    def welcomes(self, client: str, user: str | None) -> bool:
-        """Whether a client that is logged in as `user`, or as nobody, may use the proxy."""
-        known = self.users is None or user in self.users
-        return self.rulebook.admits(client) and (
-            known or within(client, self.policy.network.no_login)
-        )
-
-    def doubts(self, home: Home) -> list[str]:
+    def warnings(self, home: Home) -> list[str]:
         """What is valid here but will not work as its author expects."""
-        reports = survey(self.policy.lists, home.lists)
-        available = {*self.model.categories}.union(
-            *(r.summary.counts for r in reports if r.summary)
-        )
+        available = set(self.model.categories)
+        for report in survey(self.policy.lists, home.lists):
+            if report.summary:
+                available.update(report.summary.counts)
         waiting = [f"{source} is not downloaded yet" for source in self.lists.missing]
-        return doubts(self.policy, available) + waiting
+        return policy_warnings(self.policy, available) + waiting
 
-    def stamp(self, home: Home) -> Stamp:
-        """Changes when a file behind these settings is saved, replaced or removed."""
+    def file_stamps(self, home: Home) -> FileStamps:
+        """A value that changes when the policy, or a file that it names, is saved or removed."""
         network = self.policy.network
-        return tuple(_stat(f) for f in (home.policy, network.htpasswd, network.ca_file) if f)
+        files = (home.policy, network.htpasswd, network.ca_file)
+        return tuple(_stamp(file) for file in files if file)
 
 
-def _stat(file: Path) -> tuple[int, int, int] | None:
+@dataclass(slots=True)
+class CurrentSettings:
+    """Shared by all parts of an engine, so that one assignment gives them all new settings."""
+
+    settings: Settings
+
+
+def _stamp(file: Path) -> tuple[int, int, int] | None:
     try:
         seen: os.stat_result = file.stat()
     except OSError:

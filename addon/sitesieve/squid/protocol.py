@@ -9,7 +9,7 @@ import re
 from urllib.parse import quote, unquote, urlsplit
 
 from sitesieve.decision.records import Decision, Request
-from sitesieve.policy.rules import Action
+from sitesieve.policy.actions import Action
 from sitesieve_model import hosts
 
 FORMAT = "%>a %#>ru %#un"

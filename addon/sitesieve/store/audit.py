@@ -1,7 +1,7 @@
 """The trail of what people decided."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,13 @@ from sitesieve.store.tables import audit
 
 type Snapshot = Mapping[str, Any] | None
 
+LABEL, DISMISS, UNLABEL, UNDO = "label", "dismiss", "unlabel", "undo"
+_STANDING = audit.c.action.in_([LABEL, DISMISS, UNLABEL]) & ~audit.c.undone
+_NEWEST_FIRST = sa.select(audit).order_by(audit.c.id.desc())
+
 
 @dataclass(frozen=True)
-class Entry:
+class AuditEntry:
     id: int
     batch: int
     at: float
@@ -36,7 +40,44 @@ def record(
     return number
 
 
-def entries(db: Db, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Entry]:
-    """Newest first."""
-    query = sa.select(audit).where(*conditions).order_by(audit.c.id.desc()).limit(limit)
-    return [Entry(**row._mapping) for row in db.execute(query)]
+def latest(
+    db: Db, name: str | None = None, limit: int | None = None, before: int | None = None
+) -> list[AuditEntry]:
+    """Newest first. `before` is an entry's id."""
+    query = _NEWEST_FIRST.limit(limit)
+    if name:
+        query = query.where(audit.c.name == name)
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    return _entries(db, query)
+
+
+def of_batch(db: Db, batch: int) -> list[AuditEntry]:
+    """In the order in which they were made."""
+    return _entries(db, _NEWEST_FIRST.where(audit.c.batch == batch))[::-1]
+
+
+def standing_reviews(
+    db: Db, *, name: str | None = None, batch: int | None = None, limit: int | None = None
+) -> list[AuditEntry]:
+    """Reviewers' decisions that have not been undone, newest first."""
+    query = _NEWEST_FIRST.where(_STANDING).limit(limit)
+    if name:
+        query = query.where(audit.c.name == name)
+    if batch is not None:
+        query = query.where(audit.c.batch == batch)
+    return _entries(db, query)
+
+
+def undoable(db: Db, names: Sequence[str]) -> set[int]:
+    """The id of the last decision that stands on each name."""
+    last = sa.select(sa.func.max(audit.c.id)).where(_STANDING, audit.c.name.in_(names))
+    return set(db.scalars(last.group_by(audit.c.name)))
+
+
+def mark_undone(db: Db, ids: Sequence[int]) -> None:
+    db.execute(sa.update(audit).where(audit.c.id.in_(ids)).values(undone=True))
+
+
+def _entries(db: Db, query: sa.Executable) -> list[AuditEntry]:
+    return [AuditEntry(**row._mapping) for row in db.execute(query)]

@@ -22,6 +22,11 @@ def set_setting(db: Db, key: str, value: str) -> None:
     upsert(db, settings, [{"key": key, "value": value}])
 
 
+def secret(db: Db) -> bytes:
+    """The key, shared by all machines on this store, for form tokens and clients' hashes."""
+    return str(setting(db, SECRET)).encode()
+
+
 def revision(db: Db) -> int:
     return int(setting(db, _REVISION) or 0)
 

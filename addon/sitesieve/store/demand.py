@@ -1,8 +1,10 @@
 """How much each site is asked for, and forgetting the sites that nobody asks for."""
 
+import hmac
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,7 +32,7 @@ _RECOUNT = _ONE.values(clients=_CLIENTS.scalar_subquery())
 
 
 @dataclass
-class Tally:
+class DemandCounts:
     """Counts that wait to be added to the store."""
 
     requests: Counter[str] = field(default_factory=Counter)
@@ -38,21 +40,36 @@ class Tally:
     traffic: Counter[tuple[int, str, str, str]] = field(default_factory=Counter)
 
 
-def add(db: Db, tally: Tally, now: float) -> None:
+def visitor_id(secret: bytes, client: str) -> str:
+    """Stands for a client in the counts, which therefore hold no address."""
+    return hmac.digest(secret, f"visitor {client}".encode(), "sha256")[:8].hex()
+
+
+def add(db: Db, counts: DemandCounts, now: float) -> None:
     # Rows are taken in order, so that two machines cannot deadlock.
-    if tally.requests:
-        counts = sorted(tally.requests.items())
-        db.execute(_VISIT, [{"key": name, "n": n, "now": now} for name, n in counts])
-    if tally.visitors:
-        rows = [{"name": name, "client": client} for name, client in sorted(tally.visitors)]
+    if counts.requests:
+        by_name = sorted(counts.requests.items())
+        db.execute(_VISIT, [{"key": name, "n": n, "now": now} for name, n in by_name])
+    if counts.visitors:
+        rows = [{"name": name, "client": client} for name, client in sorted(counts.visitors)]
         db.execute(_new_visitor(db.dialect.name), rows)
-        recount_clients(db, {name for name, _ in tally.visitors})
-    if tally.traffic:
-        columns, hours = t.traffic.c.keys(), sorted(tally.traffic.items())
+        recount_clients(db, {name for name, _ in counts.visitors})
+    if counts.traffic:
+        columns, hours = t.traffic.c.keys(), sorted(counts.traffic.items())
         db.execute(
             _more_traffic(db.dialect.name),
             [dict(zip(columns, (*key, n), strict=True)) for key, n in hours],
         )
+
+
+def traffic_by(
+    db: Db, keys: tuple[str, ...], first_hour: int, last_hour: int
+) -> list[tuple[Any, ...]]:
+    """Each combination of the values of `keys`, followed by its number of requests."""
+    query = sa.select(*t.traffic.c[keys], sa.func.sum(t.traffic.c.requests))
+    query = query.where(t.traffic.c.hour.between(first_hour, last_hour))
+    rows = db.execute(query.group_by(*t.traffic.c[keys]))
+    return [(*values, int(requests)) for *values, requests in rows]
 
 
 def recount_clients(db: Db, names: set[str]) -> None:

@@ -18,16 +18,16 @@ _EARLIER = "earlier_models"
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredModel:
     id: str
     added_at: float
     note: str
 
 
-def stored(db: Db) -> list[Stored]:
+def stored(db: Db) -> list[StoredModel]:
     """Newest first."""
     query = sa.select(models.c.id, models.c.added_at, models.c.note)
-    return [Stored(*row) for row in db.execute(query.order_by(models.c.added_at.desc()))]
+    return [StoredModel(*row) for row in db.execute(query.order_by(models.c.added_at.desc()))]
 
 
 def archive(db: Db, name: str) -> bytes | None:

@@ -1,5 +1,6 @@
 """Reviewers' labels and users' disputes."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
@@ -33,13 +34,19 @@ class Dispute:
     at: float
 
 
-def find(db: Db, *conditions: sa.ColumnElement[bool]) -> list[Review]:
-    query = sa.select(reviews).where(*conditions).order_by(reviews.c.name)
-    return [Review(**row._mapping) for row in db.execute(query)]
-
-
 def get(db: Db, name: str) -> Review | None:
-    return next(iter(find(db, reviews.c.name == name)), None)
+    return by_name(db, [name]).get(name)
+
+
+def by_name(db: Db, names: Collection[str]) -> dict[str, Review]:
+    query = sa.select(reviews).where(reviews.c.name.in_(names))
+    return {row.name: Review(**row._mapping) for row in db.execute(query)}
+
+
+def with_labels(db: Db) -> list[Review]:
+    """All but the dismissals, in order of name."""
+    query = sa.select(reviews).where(reviews.c.category.is_not(None)).order_by(reviews.c.name)
+    return [Review(**row._mapping) for row in db.execute(query)]
 
 
 def put(db: Db, name: str, review: Review | None) -> None:
@@ -79,3 +86,23 @@ def open_disputes(db: Db, names: list[str]) -> list[Dispute]:
     columns = [disputes.c[name] for name in Dispute.__dataclass_fields__]
     query = sa.select(*columns).where(disputes.c.name.in_(names), disputes.c.settled_by.is_(None))
     return [Dispute(*row) for row in db.execute(query.order_by(disputes.c.id.desc()))]
+
+
+def open_dispute_names(db: Db) -> list[tuple[int, str, str]]:
+    """The id, name and host of every open dispute."""
+    query = sa.select(*disputes.c["id", "name", "host"]).where(disputes.c.settled_by.is_(None))
+    return [(row.id, row.name, row.host) for row in db.execute(query)]
+
+
+def settle_disputes(db: Db, entry_by_dispute: Mapping[int, int]) -> None:
+    """Close each dispute, noting the entry of the audit trail that answered it."""
+    if entry_by_dispute:
+        one = sa.update(disputes).where(disputes.c.id == sa.bindparam("dispute"))
+        rows = [{"dispute": key, "entry": entry} for key, entry in entry_by_dispute.items()]
+        db.execute(one.values(settled_by=sa.bindparam("entry")), rows)
+
+
+def reopen_disputes(db: Db, entry_ids: Sequence[int]) -> None:
+    """Those that these entries of the audit trail closed."""
+    closed = sa.update(disputes).where(disputes.c.settled_by.in_(entry_ids))
+    db.execute(closed.values(settled_by=None))

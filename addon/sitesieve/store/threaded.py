@@ -1,4 +1,4 @@
-"""The store as the event loop sees it: in threads, and never worth a long wait."""
+"""The store for code on the event loop: queries run in threads, and a slow store is not awaited."""
 
 import asyncio
 import logging
@@ -8,33 +8,25 @@ from contextlib import AbstractContextManager
 
 from sitesieve.store.database import Db, Store, StoreError
 
-PATIENCE = 0.5
+DEADLINE_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
 
-class Lane:
-    """Reading, or writing. A locked or full database stops the one and not the other."""
+class StoreThread:
+    """Runs reads, or writes, one at a time."""
 
     def __init__(self, name: str, begin: Callable[[], AbstractContextManager[Db]]) -> None:
         self.fault: str | None = None
+        """Why the last query failed, until one succeeds."""
         self._name, self._begin = name, begin
         self._thread = ThreadPoolExecutor(1, f"store-{name}")
 
-    async def promptly[T](self, work: Callable[[Db], T]) -> T:
-        """For a waiting request. After a fault it fails at once, until `patiently` succeeds."""
-        if self.fault:
-            raise StoreError(self.fault)
+    async def run[T](self, work: Callable[[Db], T]) -> T:
+        """Run `work` in a transaction, however long that takes."""
+        loop = asyncio.get_running_loop()
         try:
-            async with asyncio.timeout(PATIENCE):
-                return await self.patiently(work)
-        except TimeoutError:
-            self.fault = "the store is slow to answer"
-            raise StoreError(self.fault) from None
-
-    async def patiently[T](self, work: Callable[[Db], T]) -> T:
-        try:
-            result = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+            result = await loop.run_in_executor(self._thread, self._in_transaction, work)
         except StoreError as error:
             if self.fault != str(error):
                 log.warning("cannot %s the store; filtering from memory: %s", self._name, error)
@@ -45,13 +37,26 @@ class Lane:
             self.fault = None
         return result
 
-    def _run[T](self, work: Callable[[Db], T]) -> T:
+    async def run_with_deadline[T](self, work: Callable[[Db], T]) -> T:
+        """For a request that is waiting. After a fault it fails at once, until a `run` succeeds."""
+        if self.fault:
+            raise StoreError(self.fault)
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                return await self.run(work)
+        except TimeoutError:
+            self.fault = "the store is slow to answer"
+            raise StoreError(self.fault) from None
+
+    def _in_transaction[T](self, work: Callable[[Db], T]) -> T:
         with self._begin() as db:
             return work(db)
 
 
-class StoreLink:
+class ThreadedStore:
+    """Reads and writes have a thread each, since a locked or full database stops only writes."""
+
     def __init__(self, store: Store) -> None:
-        self.store = store
-        self.read = Lane("read", store.read)
-        self.write = Lane("write", store.write)
+        self.blocking = store
+        self.reader = StoreThread("read", store.read)
+        self.writer = StoreThread("write", store.write)

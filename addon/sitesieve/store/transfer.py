@@ -26,7 +26,7 @@ def snapshot(store: Store) -> Iterator[Db]:
 
 
 @contextmanager
-def alone(store: Store) -> Iterator[Db]:
+def exclusive(store: Store) -> Iterator[Db]:
     """A transaction during which nobody else writes, however long it takes."""
     with store.write() as db:
         if not store.is_sqlite:  # the revision's lock comes first in every other transaction too
@@ -65,12 +65,3 @@ def replace(source: Db, target: Db) -> None:
     copy(source, target)
     changes.set_setting(target, "revision", str(max(revision, changes.revision(target))))
     changes.announce(target, names.union(target.scalars(reviewed)))
-
-
-def damage(store: Store) -> str | None:
-    """What SQLite finds wrong with its file. PostgreSQL minds its own."""
-    if not store.is_sqlite:
-        return None
-    with store.read() as db:
-        found = str(db.exec_driver_sql("PRAGMA quick_check(1)").scalar())
-    return None if found == "ok" else found.splitlines()[-1]

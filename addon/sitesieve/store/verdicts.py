@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from sitesieve.store import changes
 from sitesieve.store.database import Db, insert_for, upsert
-from sitesieve.store.tables import claims, evidence, verdicts
+from sitesieve.store.tables import claims, evidence, reviews, verdicts
 from sitesieve.verdict import Evidence, State, Verdict
 from sitesieve_model.hosts import site_of
 from sitesieve_model.page import Page
@@ -33,6 +33,10 @@ def _verdict(row: sa.Row[*tuple[object, ...]]) -> Verdict:
 def of_site(db: Db, site: str) -> dict[str, Verdict]:
     """The verdicts of a site and of its hosts, by name."""
     return {row.name: _verdict(row) for row in db.execute(_OF_SITE, {"site": site})}
+
+
+def all_by_name(db: Db) -> dict[str, Verdict]:
+    return {name: Verdict(name, State(state), *rest) for name, state, *rest in db.execute(_SELECT)}
 
 
 def changed_since(db: Db, revision: int) -> list[Verdict]:
@@ -72,6 +76,25 @@ def evidence_for(db: Db, names: Collection[str]) -> dict[str, Evidence]:
         )
         for row in db.execute(query.where(evidence.c.name.in_(names)))
     }
+
+
+def pages(db: Db, names: Collection[str]) -> dict[str, Page]:
+    """The stored front page of each name that has one."""
+    return {name: why.page for name, why in evidence_for(db, names).items() if why.page}
+
+
+def busiest_unreviewed(db: Db, limit: int) -> list[tuple[str, int]]:
+    """The name and requests of the most visited sites that have a page and no reviewer's label."""
+    name, requests = verdicts.c.name, verdicts.c.requests
+    labelled = sa.select(reviews.c.name).where(reviews.c.category.is_not(None))
+    query = (
+        sa.select(name, requests)
+        .join(evidence, evidence.c.name == name)
+        .where(evidence.c.page.is_not(None))
+        .where(name.not_in(labelled), verdicts.c.site.not_in(labelled))
+        .order_by(requests.desc(), name)
+    )
+    return [(row.name, row.requests) for row in db.execute(query.limit(limit))]
 
 
 def _pack(page: Page) -> bytes:

@@ -1,10 +1,12 @@
 """How origins' certificates are checked, and against which roots."""
 
+import hashlib
 import ssl
 from pathlib import Path
 
 import certifi
 
+from sitesieve.files.atomic import write_whole
 from sitesieve_model.errors import InputError
 
 ANY_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -15,9 +17,16 @@ ANY_TLS.options |= ssl.OP_LEGACY_SERVER_CONNECT
 ANY_TLS.set_ciphers("DEFAULT:@SECLEVEL=0")
 
 
-def bundle(ca_file: Path | None) -> bytes:
-    """Mozilla's roots and the policy's further ones, as PEM."""
-    return Path(certifi.where()).read_bytes() + b"\n" + (ca_file.read_bytes() if ca_file else b"")
+def bundle_file(ca_file: Path, folder: Path) -> Path:
+    """Mozilla's roots and those of `ca_file`, in one PEM file in `folder`.
+
+    It is named for its content, since mitmproxy caches roots by the name of their file.
+    """
+    pem = Path(certifi.where()).read_bytes() + b"\n" + ca_file.read_bytes()
+    file = folder / f"origin-roots-{hashlib.sha256(pem).hexdigest()[:12]}.pem"
+    if not file.exists():
+        write_whole(file, pem.decode(errors="replace"))
+    return file
 
 
 def tls_context(ca_file: Path | None) -> ssl.SSLContext:

@@ -1,4 +1,4 @@
-"""Verdicts in memory, by site, as the gate in force sees them."""
+"""Verdicts in memory, by site."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -12,6 +12,7 @@ _NONE: Mapping[str, Verdict] = {}
 
 class VerdictCache:
     def __init__(self, size: int, on_change: Callable[[str], None]) -> None:
+        """`size` counts verdicts. `on_change` is given the site of each that is added."""
         self._sites: LRUCache[str, dict[str, Verdict]] = LRUCache(size, getsizeof=len)
         self._on_change = on_change
 
@@ -33,16 +34,16 @@ class VerdictCache:
     def merge(self, site: str, stored: Iterable[Verdict]) -> None:
         """Take what the store has for a site, except where memory has something later."""
         held = self.of_site(site)
-        news = {v.name: v for v in stored if v.name not in held or _later(v, held[v.name])}
-        if news:
-            self._sites[site] = {**held, **news}
+        newer = {v.name: v for v in stored if v.name not in held or _is_later(v, held[v.name])}
+        if newer:
+            self._sites[site] = {**held, **newer}
             self._on_change(site)
 
 
-def _later(one: Verdict, other: Verdict) -> bool:
-    """A verdict on a page is never succeeded by one on none."""
+def _is_later(one: Verdict, other: Verdict) -> bool:
+    """A verdict that rests on a page always counts as later than one that does not."""
 
-    def age(verdict: Verdict) -> tuple[bool, float, int, bool]:
+    def rank(verdict: Verdict) -> tuple[bool, float, int, bool]:
         return verdict.has_page, verdict.judged_at, verdict.failures, verdict.seen is not None
 
-    return age(one) > age(other)
+    return rank(one) > rank(other)

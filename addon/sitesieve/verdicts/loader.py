@@ -1,51 +1,55 @@
-"""Getting one verdict: from the store, or else by one fetch, whichever machines ask for it."""
+"""Getting one verdict: from the store, or else by one fetch, however many machines ask for it."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from weakref import WeakValueDictionary
 
-from sitesieve.decision.recorder import Journal
-from sitesieve.settings.current import Settings
+from sitesieve.settings.current import CurrentSettings
 from sitesieve.store import verdicts
 from sitesieve.store.database import StoreError
-from sitesieve.store.threaded import StoreLink
-from sitesieve.verdict import State, succeed
+from sitesieve.store.threaded import ThreadedStore
+from sitesieve.verdict import State, after_fetch
 from sitesieve.verdicts.cache import VerdictCache
-from sitesieve.verdicts.site_classifier import FETCH_SECONDS
+from sitesieve.verdicts.site_classifier import FETCH_SECONDS, SiteClassifier
+from sitesieve.verdicts.writer import VerdictWriter
 from sitesieve_model.hosts import site_of
 
-MOST_FETCHES = 256
+MAX_FETCHES = 256
+_CLAIM_RETRY_SECONDS = 0.05
 
 
 class Busy(Exception):
-    """Too many unknown sites wait. Were the request let through, that would be a way round."""
+    """Too many unknown sites are waiting. The request is refused, or a flood would be a bypass."""
 
 
-class Learner:
+class VerdictLoader:
     def __init__(
         self,
-        settings: Callable[[], Settings],
+        current: CurrentSettings,
         cache: VerdictCache,
-        link: StoreLink,
-        journal: Journal | None,
+        store: ThreadedStore,
+        writer: VerdictWriter | None,
     ) -> None:
-        """Without a journal, nothing is claimed or stored."""
+        """Without a writer, nothing is claimed or stored."""
         self.fetching: set[str] = set()
-        self._settings, self._cache, self._link, self._journal = settings, cache, link, journal
-        self._fetches = asyncio.Semaphore(MOST_FETCHES)
+        self._current, self._cache, self._store, self._writer = current, cache, store, writer
+        self._fetch_limit = asyncio.Semaphore(MAX_FETCHES)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def learn(self, name: str, meanwhile: Callable[[], None]) -> State | None:
-        """Put a good verdict in the cache. Gives what a fetch found, if it fell to us to fetch.
+    async def load(self, name: str, on_stale: Callable[[], None]) -> State | None:
+        """Put a fresh verdict in the cache. Returns the state that a fetch found, if we made one.
 
-        `meanwhile` is called if the cache has a verdict that is due, which serves until then.
+        `on_stale` is called once the cache has an expired verdict, which can be used meanwhile.
         """
         if self._cache.get(name):
-            meanwhile()
+            on_stale()
         async with self._locks.setdefault(name, asyncio.Lock()):
-            if not await self._falls_to_us(name, meanwhile):
+            with suppress(StoreError):
+                await self._read_or_claim(name, on_stale)
+            if self._is_fresh(name):
                 return None
             self.fetching.add(name)
             try:
@@ -53,42 +57,43 @@ class Learner:
             finally:
                 self.fetching.discard(name)
 
-    async def _falls_to_us(self, name: str, meanwhile: Callable[[], None]) -> bool:
-        give_up, site = time.monotonic() + 2 * FETCH_SECONDS, site_of(name)
-        with suppress(StoreError):
-            while True:
-                stored = await self._link.read.promptly(lambda db: verdicts.of_site(db, site))
-                self._cache.merge(site, stored.values())
-                if self._is_good(name) or not self._journal or time.monotonic() > give_up:
-                    break
-                if self._cache.get(name):
-                    meanwhile()
-                if (since := await self._journal.claim(name)) is not None:
-                    self._cache.merge(site, since)
-                    break
-                await asyncio.sleep(0.05)
-        return not self._is_good(name)
-
-    def _is_good(self, name: str) -> bool:
-        verdict = self._cache.get(name)
-        return verdict is not None and not verdict.due(time.time(), self._settings().model.id)
+    async def _read_or_claim(self, name: str, on_stale: Callable[[], None]) -> None:
+        """Return when the store has given a fresh verdict, or the fetch is ours to make."""
+        site, give_up_at = site_of(name), time.monotonic() + 2 * FETCH_SECONDS
+        while True:
+            stored = await self._store.reader.run_with_deadline(
+                partial(verdicts.of_site, site=site)
+            )
+            self._cache.merge(site, stored.values())
+            if self._is_fresh(name) or not self._writer or time.monotonic() > give_up_at:
+                return
+            if self._cache.get(name):
+                on_stale()
+            stored_since = await self._writer.claim(name)
+            if stored_since is not None:
+                self._cache.merge(site, stored_since)
+                return
+            await asyncio.sleep(_CLAIM_RETRY_SECONDS)
 
     async def _fetch(self, name: str) -> State:
         try:
-            async with asyncio.timeout(self._settings().policy.hold / 3):
-                await self._fetches.acquire()
+            async with asyncio.timeout(self._current.settings.policy.hold / 3):
+                await self._fetch_limit.acquire()
         except TimeoutError:
             raise Busy from None
         try:
-            found, why = await self._settings().inspector.front_page(name)
+            found, evidence = await SiteClassifier.of(self._current.settings).front_page(name)
         finally:
-            self._fetches.release()
+            self._fetch_limit.release()
         old = self._cache.get(name)
-        verdict, is_new = succeed(old, self._settings().gated(found))
+        verdict, is_new = after_fetch(old, self._current.settings.gated(found))
         self._cache.put(verdict)
-        if self._journal:
-            was_queued = old is not None and old.state is State.UNCERTAIN
-            if verdict.state is State.UNCERTAIN and not was_queued and name == site_of(name):
-                self._journal.queue_for_review(verdict, why)
-            await self._journal.save(verdict, why if is_new else None)
+        if self._writer:
+            self._writer.log_if_newly_uncertain(old, verdict, evidence)
+            await self._writer.save(verdict, evidence if is_new else None)
         return found.state
+
+    def _is_fresh(self, name: str) -> bool:
+        verdict = self._cache.get(name)
+        model_id = self._current.settings.model.id
+        return verdict is not None and not verdict.due(time.time(), model_id)

@@ -1,38 +1,33 @@
-"""Learning verdicts in a process of its own, so that no traffic waits behind a page.
+"""A `VerdictLoader` in a process of its own, the classifier, so that traffic never waits behind it.
 
-A handshake, a parse and two writes come to several milliseconds for each new site. A worker keeps
-one connection open. It sends a name to a line, and reads a `Report` to a line, in any order. Empty
-lines show that the classifier is alive.
+A handshake, a parse and two writes take several milliseconds for each new site. A worker keeps one
+connection to its classifier. It sends one name on each line, and reads one `LoadUpdate` from each
+line, in any order. Empty lines are heartbeats.
 """
 
 import asyncio
 import logging
-import signal
-import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from typing import Literal
 
 import msgspec
 
-from sitesieve.decision.engine import Engine
-from sitesieve.runtime.jobs import Upkeep
 from sitesieve.verdict import State, Verdict
-from sitesieve.verdicts.loader import Busy
+from sitesieve.verdicts.cache import VerdictCache
+from sitesieve.verdicts.loader import Busy, VerdictLoader
 from sitesieve_model.hosts import site_of
 
-# It needs only the verdicts in hand: it reads the store before every fetch.
-KEPT_VERDICTS = 2_000
-_LONGEST_LINE = 1 << 20
-_PULSE_SECONDS = 0.25
+_MAX_LINE_BYTES = 1 << 20
+_HEARTBEAT_SECONDS = 0.25
 _SILENCE_SECONDS = 1.5
 
-type Stage = Literal["meanwhile", "done", "busy", "failed"]
+type Stage = Literal["stale", "done", "busy", "failed"]
 
 log = logging.getLogger(__name__)
 
 
-class Report(msgspec.Struct):
+class LoadUpdate(msgspec.Struct):
     name: str
     stage: Stage
     verdicts: list[Verdict]
@@ -40,94 +35,99 @@ class Report(msgspec.Struct):
     fetched: State | None
 
 
-async def serve(engine: Engine, sock: socket.socket, *, chores: bool) -> None:
-    """Answer workers until SIGTERM."""
-    stop, upkeep = asyncio.Event(), Upkeep(engine, chores=chores, quiet=True)
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+class ClassifierServer:
+    def __init__(
+        self,
+        loader: VerdictLoader,
+        cache: VerdictCache,
+        settings_ready: Callable[[], Awaitable[None]],
+    ) -> None:
+        """`settings_ready` is awaited before each load: a worker may see a new policy first."""
+        self._loader, self._cache, self._settings_ready = loader, cache, settings_ready
 
-    async def learn(name: str, writer: asyncio.StreamWriter) -> None:
-        def tell(stage: Stage = "meanwhile", fetched: State | None = None) -> None:
-            held = list(engine.cache.of_site(site_of(name)).values())
-            if not writer.is_closing():
-                writer.write(msgspec.json.encode(Report(name, stage, held, fetched)) + b"\n")
-
-        try:
-            await upkeep.reloader.caught_up()  # the worker may have seen a new policy first
-            tell("done", await engine.learner.learn(name, tell))
-        except Busy:
-            tell("busy")
-        except Exception:
-            log.exception("classifying %s failed", name)
-            tell("failed")
-
-    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve_worker(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(_pulse(writer))
+            tasks.create_task(_send_heartbeats(writer))
             with closing(writer), suppress(OSError, EOFError):
                 while True:
-                    tasks.create_task(learn((await reader.readuntil())[:-1].decode(), writer))
+                    line = await reader.readuntil()
+                    tasks.create_task(self._load(line.decode().rstrip("\n"), writer))
 
-    server = await asyncio.start_server(answer, sock=sock)
-    await stop.wait()
-    server.close()
-    upkeep.stop()
+    async def _load(self, name: str, writer: asyncio.StreamWriter) -> None:
+        def send(stage: Stage, fetched: State | None = None) -> None:
+            held = list(self._cache.of_site(site_of(name)).values())
+            if not writer.is_closing():
+                writer.write(msgspec.json.encode(LoadUpdate(name, stage, held, fetched)) + b"\n")
+
+        try:
+            await self._settings_ready()
+            send("done", await self._loader.load(name, lambda: send("stale")))
+        except Busy:
+            send("busy")
+        except Exception:
+            log.exception("classifying %s failed", name)
+            send("failed")
 
 
-async def _pulse(writer: asyncio.StreamWriter) -> None:
+async def _send_heartbeats(writer: asyncio.StreamWriter) -> None:
     while not writer.is_closing():
         writer.write(b"\n")
-        await asyncio.sleep(_PULSE_SECONDS)
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
 
 
-class Line:
+class ClassifierClient:
     """A worker's connection to its classifier."""
 
-    def __init__(self, engine: Engine, path: str) -> None:
-        self.opened = asyncio.Event()
-        self._engine, self._path = engine, path
+    def __init__(self, path: str, cache: VerdictCache, fallback: VerdictLoader) -> None:
+        """`fallback` does the work while the classifier is lost or silent."""
+        self.connected = asyncio.Event()
+        self._path, self._cache, self._fallback = path, cache, fallback
         self._writer: asyncio.StreamWriter | None = None
-        self._asked: dict[str, asyncio.Queue[Report | None]] = {}
-        self._task = asyncio.create_task(self._keep_open())
+        # By name. None in a queue says that the connection was lost.
+        self._updates: dict[str, asyncio.Queue[LoadUpdate | None]] = {}
 
-    async def learn(self, name: str, meanwhile: Callable[[], None]) -> State | None:
-        """As `Learner.learn`. While the classifier is lost or stuck, the work is done here."""
+    async def load(self, name: str, on_stale: Callable[[], None]) -> State | None:
+        """As `VerdictLoader.load`."""
         if self._writer and not self._writer.is_closing():
-            reports = self._asked[name] = asyncio.Queue()
+            updates = self._updates[name] = asyncio.Queue()
             try:
                 self._writer.write(f"{name}\n".encode())
-                while report := await reports.get():
-                    self._engine.cache.merge(site_of(name), report.verdicts)
-                    match report.stage:
-                        case "meanwhile":
-                            meanwhile()
+                while update := await updates.get():
+                    self._cache.merge(site_of(name), update.verdicts)
+                    match update.stage:
+                        case "stale":
+                            on_stale()
                         case "done":
-                            return report.fetched
+                            return update.fetched
                         case "busy":
                             raise Busy
                         case "failed":
                             raise RuntimeError("the classifier met a fault")
             finally:
-                del self._asked[name]
-        return await self._engine.learner.learn(name, meanwhile)
+                del self._updates[name]
+        return await self._fallback.load(name, on_stale)
 
-    async def _keep_open(self) -> None:
+    async def stay_connected(self) -> None:
         while True:
             with suppress(OSError, EOFError):
-                await self._listen()
-            for reports in self._asked.values():
-                reports.put_nowait(None)
-            await asyncio.sleep(_PULSE_SECONDS)
+                await self._read_updates()
+            for updates in self._updates.values():
+                updates.put_nowait(None)
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
 
-    async def _listen(self) -> None:
-        reader, writer = await asyncio.open_unix_connection(self._path, limit=_LONGEST_LINE)
+    async def _read_updates(self) -> None:
+        reader, writer = await asyncio.open_unix_connection(self._path, limit=_MAX_LINE_BYTES)
         with closing(writer):
-            await reader.readuntil()
+            await reader.readuntil()  # the first heartbeat
             self._writer = writer
-            self.opened.set()
+            self.connected.set()
             while True:
                 async with asyncio.timeout(_SILENCE_SECONDS):
                     line = await reader.readuntil()
-                if line != b"\n":
-                    report = msgspec.json.decode(line, type=Report)
-                    if reports := self._asked.get(report.name):
-                        reports.put_nowait(report)
+                if line == b"\n":
+                    continue
+                update = msgspec.json.decode(line, type=LoadUpdate)
+                if updates := self._updates.get(update.name):
+                    updates.put_nowait(update)

@@ -1,4 +1,4 @@
-"""Which verdicts to ask for, within each client's share, and how long a request waits for one."""
+"""Which verdicts to load, within each client's share, and how long a request waits for one."""
 
 import asyncio
 import logging
@@ -11,15 +11,18 @@ from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
-from sitesieve.settings.current import Settings
-from sitesieve.verdict import HOUR, MINUTE, State
+from sitesieve.settings.current import CurrentSettings
+from sitesieve.verdict import HOUR, MINUTE, Evidence, State, Verdict
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.loader import Busy
+from sitesieve.verdicts.writer import VerdictWriter
 from sitesieve_model.hosts import site_of
 
-type Learn = Callable[[str, Callable[[], None]], Awaitable[State | None]]
+type LoadVerdict = Callable[[str, Callable[[], None]], Awaitable[State | None]]
+"""`VerdictLoader.load`, in this process or in a classifier's."""
 
-MOST_FLIGHTS = 4_000
+MAX_JOBS = 4_000
+MAX_BACKGROUND_JOBS = MAX_JOBS // 4
 BACKGROUND_PER_CLIENT = 8
 HOSTS_PER_SITE_HOUR = 32
 HOSTS_PER_SITE = 256
@@ -28,101 +31,121 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Flight:
+class _Job:
+    """The loading of one name's verdict, which any number of requests may wait for."""
+
     started: float = field(default_factory=time.monotonic)
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     failure: type[Exception] | None = None
     task: asyncio.Task[None] = field(init=False)
 
 
-class Scout:
-    def __init__(self, settings: Callable[[], Settings], cache: VerdictCache, learn: Learn) -> None:
-        self.learn = learn
-        self.outcomes: Counter[str] = Counter()
-        self.flights: dict[str, _Flight] = {}
-        self._settings, self._cache = settings, cache
-        self._per_site: Counter[str] = Counter()
-        self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
-        self._resting: TTLCache[str, bool] = TTLCache(10_000, MINUTE)
+class FetchScheduler:
+    def __init__(
+        self,
+        current: CurrentSettings,
+        cache: VerdictCache,
+        load: LoadVerdict,
+        writer: VerdictWriter | None,
+    ) -> None:
+        self.jobs: dict[str, _Job] = {}
+        self.fetches_by_state: Counter[str] = Counter()
+        self._current, self._cache, self._load, self._writer = current, cache, load, writer
+        self._jobs_per_site: Counter[str] = Counter()
+        self._limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+        self._failed_lately: TTLCache[str, bool] = TTLCache(10_000, MINUTE)
 
     async def wait_for(self, site: str, client: str, hold: float) -> None:
-        """Return when the site has a verdict, or `hold` seconds into its fetch."""
-        if site not in self.flights:
-            turn = self._turn(client, self._settings().policy.network.fetches_per_client)
-            try:
-                async with asyncio.timeout(hold):
-                    await turn.acquire()
-            except TimeoutError:
-                raise Busy from None
-            if site in self.flights or self._cache.get(site):
-                turn.release()
-            elif len(self.flights) >= MOST_FLIGHTS:
-                turn.release()
-                raise Busy
-            else:
-                self._start(site, nullcontext()).task.add_done_callback(lambda _: turn.release())
-        if flight := self.flights.get(site):
+        """Return when the site has a verdict, or `hold` seconds into its fetch. Raises Busy."""
+        if site not in self.jobs:
+            await self._start_for_client(site, client, hold)
+        if job := self.jobs.get(site):
             with suppress(TimeoutError):
-                async with asyncio.timeout(flight.started + hold - time.monotonic()):
-                    await flight.answered.wait()
-            if flight.failure:
-                raise flight.failure(f"could not classify {site}")
+                async with asyncio.timeout(job.started + hold - time.monotonic()):
+                    await job.answered.wait()
+            if job.failure:
+                raise job.failure(f"could not classify {site}")
 
-    def tend(self, host: str, site: str, client: str) -> None:
-        """In the background: refresh what is due, and look at a subdomain's own front page."""
-        held, now, model_id = self._cache.of_site(site), time.time(), self._settings().model.id
-        for name in (site,) if host in (site, f"www.{site}") else (site, host):
-            verdict = held.get(name)
-            if verdict and not verdict.due(now, model_id):
+    def refresh(self, host: str, site: str, client: str) -> None:
+        """In the background: renew verdicts that are due, and read a subdomain's own front page."""
+        settings, held, now = self._current.settings, self._cache.of_site(site), time.time()
+        names = (site,) if host in (site, f"www.{site}") else (site, host)
+        for name in names:
+            if verdict := held.get(name):
+                self._store_if_regated(verdict, settings.gated(verdict))
+                if not verdict.due(now, settings.model.id):
+                    continue
+            if name in self.jobs or name in self._failed_lately:
                 continue
-            if name in self.flights or name in self._resting:
+            if name != site and not self._may_fetch_host(site, now, is_new=verdict is None):
                 continue
-            if name != site and not self._has_room(site, now, new=verdict is None):
-                continue
-            if len(self.flights) < MOST_FLIGHTS // 4:
-                self._start(name, self._turn((client, "background"), BACKGROUND_PER_CLIENT))
+            if len(self.jobs) < MAX_BACKGROUND_JOBS:
+                self._start(name, self._limit((client, "background"), BACKGROUND_PER_CLIENT))
 
-    async def settle(self) -> None:
-        """Wait for every fetch under way."""
-        while self.flights:
-            await asyncio.wait([flight.task for flight in self.flights.values()])
+    async def join(self) -> None:
+        """Wait for every job."""
+        while self.jobs:
+            await asyncio.wait([job.task for job in self.jobs.values()])
 
     def stop(self) -> None:
-        for flight in self.flights.values():
-            flight.task.cancel()
+        for job in self.jobs.values():
+            job.task.cancel()
 
-    def _turn(self, key: object, count: int) -> asyncio.Semaphore:
-        return self._turns.setdefault((key, count), asyncio.Semaphore(count))
-
-    def _has_room(self, site: str, now: float, new: bool) -> bool:
-        held = self._cache.of_site(site)
-        if new and len(held) + self._per_site[site] > HOSTS_PER_SITE:
-            return False
-        recent = sum(verdict.judged_at > now - HOUR for verdict in held.values())
-        return recent + self._per_site[site] <= HOSTS_PER_SITE_HOUR
-
-    def _start(self, name: str, turn: AbstractAsyncContextManager[object]) -> _Flight:
-        flight = self.flights[name] = _Flight()
-        self._per_site[site_of(name)] += 1
-        flight.task = asyncio.create_task(self._fly(name, turn, flight))
-        flight.task.add_done_callback(lambda _: self._land(name))
-        return flight
-
-    def _land(self, name: str) -> None:
-        self.flights.pop(name).answered.set()
-        self._per_site[site := site_of(name)] -= 1
-        if not self._per_site[site]:
-            del self._per_site[site]
-
-    async def _fly(
-        self, name: str, turn: AbstractAsyncContextManager[object], flight: _Flight
-    ) -> None:
+    async def _start_for_client(self, site: str, client: str, hold: float) -> None:
+        limit = self._limit(client, self._current.settings.policy.network.fetches_per_client)
         try:
-            async with turn:
-                if fetched := await self.learn(name, flight.answered.set):
-                    self.outcomes[fetched] += 1
+            async with asyncio.timeout(hold):
+                await limit.acquire()
+        except TimeoutError:
+            raise Busy from None
+        if site in self.jobs or self._cache.get(site):  # another request got there first
+            limit.release()
+        elif len(self.jobs) >= MAX_JOBS:
+            limit.release()
+            raise Busy
+        else:
+            job = self._start(site, nullcontext())
+            job.task.add_done_callback(lambda _: limit.release())
+
+    def _store_if_regated(self, held: Verdict, gated: Verdict) -> None:
+        """A new `accuracy` moves a site into or out of the review queue at its next visit."""
+        if gated is not held and self._writer:
+            self._cache.put(gated)
+            self._writer.save_later(gated)
+            self._writer.log_if_newly_uncertain(held, gated, Evidence())
+
+    def _limit(self, key: object, size: int) -> asyncio.Semaphore:
+        return self._limits.setdefault((key, size), asyncio.Semaphore(size))
+
+    def _may_fetch_host(self, site: str, now: float, is_new: bool) -> bool:
+        held, under_way = self._cache.of_site(site), self._jobs_per_site[site]
+        if is_new and len(held) + under_way > HOSTS_PER_SITE:
+            return False
+        in_last_hour = sum(verdict.judged_at > now - HOUR for verdict in held.values())
+        return in_last_hour + under_way <= HOSTS_PER_SITE_HOUR
+
+    def _start(self, name: str, limit: AbstractAsyncContextManager[object]) -> _Job:
+        job = self.jobs[name] = _Job()
+        self._jobs_per_site[site_of(name)] += 1
+        job.task = asyncio.create_task(self._run(name, limit, job))
+        job.task.add_done_callback(lambda _: self._finish(name))
+        return job
+
+    async def _run(self, name: str, limit: AbstractAsyncContextManager[object], job: _Job) -> None:
+        try:
+            async with limit:
+                if state := await self._load(name, job.answered.set):
+                    self.fetches_by_state[state] += 1
         except Busy:
-            flight.failure = Busy
+            job.failure = Busy
         except Exception:
-            flight.failure, self._resting[name] = RuntimeError, True
+            job.failure = RuntimeError
+            self._failed_lately[name] = True
             log.exception("classifying %s failed", name)
+
+    def _finish(self, name: str) -> None:
+        self.jobs.pop(name).answered.set()
+        site = site_of(name)
+        self._jobs_per_site[site] -= 1
+        if not self._jobs_per_site[site]:
+            del self._jobs_per_site[site]

@@ -5,12 +5,14 @@ import ssl
 import time
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from typing import Self
 
 from yarl import URL
 
 from sitesieve.fetch.download import Downloader, FetchError, NoSuchHost
 from sitesieve.fetch.pages import READER, attempts, front_urls
 from sitesieve.fetch.routes import Routes
+from sitesieve.settings.current import Settings
 from sitesieve.verdict import Evidence, Finding, State, expiry, finding
 from sitesieve_model.model import Model, Prediction
 from sitesieve_model.page import Page
@@ -19,11 +21,15 @@ FETCH_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
-class Inspector:
+class SiteClassifier:
     model: Model
     routes: Routes
     tls: ssl.SSLContext
     upstream: str | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.model, settings.routes, settings.tls, settings.upstream)
 
     async def front_page(self, name: str) -> Finding:
         return await self.first_page(name, front_urls(name))
@@ -39,14 +45,15 @@ class Inspector:
                     errors.append(got)
                     continue
                 said = await self.predict(got.page, name, got.status, got.headers)
-                findings.append(finding(name, self.model, said, got.page, failed=got.transient))
-                if findings[-1][0].has_page and got.status == 200:
-                    return findings[-1]
+                verdict, why = finding(name, self.model, said, got.page, failed=got.transient)
+                if verdict.has_page and got.status == 200:
+                    return verdict, why
+                findings.append((verdict, why))
         failures = [error for error in errors if not isinstance(error, NoSuchHost)]
         if not findings:
             return await self._without_page(name, str((failures or errors)[0]))
         verdict, why = max(findings, key=lambda found: found[0].category is not None)
-        # The real page may be behind a door that did not open, so ask again soon.
+        # The real page may be at one of the URLs that failed, so fetch again soon.
         if failures or any(other.failures for other, _ in findings):
             verdict = replace(verdict, failures=1, expires_at=expiry(verdict.state, 1, time.time()))
         return verdict, why

@@ -36,7 +36,7 @@ _STATE = ("ca/mitmproxy-*", "console-password", "review.jsonl")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
 
 
-class Manifest(BaseModel):
+class BackupManifest(BaseModel):
     product: Literal["sitesieve"]
     format: int
     made: datetime.datetime
@@ -87,7 +87,7 @@ def own_files(home: Home) -> tuple[dict[str, Path], list[str]]:
     return found, left_out
 
 
-def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> Manifest:
+def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> BackupManifest:
     with (
         replacing(file) as out,
         zipfile.ZipFile(
@@ -105,7 +105,7 @@ def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> M
         for member, source in files.items():
             archive.write(source, member)
         now = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
-        manifest = Manifest(
+        manifest = BackupManifest(
             product="sitesieve",
             format=_FORMAT,
             made=now,
@@ -117,13 +117,13 @@ def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> M
     return manifest
 
 
-def unpack(file: Path, home: Home, folder: Path) -> Manifest:
+def unpack(file: Path, home: Home, folder: Path) -> BackupManifest:
     """Take every member out into `folder`, which checks its CRC, or refuse the whole archive."""
     refusal = InputError(f"{file} is damaged, or is not a sitesieve backup; nothing was changed")
     with file.open("rb") as source:
         try:
             archive = zipfile.ZipFile(source)
-            manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
+            manifest = BackupManifest.model_validate_json(archive.read(_MANIFEST))
             if manifest.format > _FORMAT:
                 raise InputError(f"{file} is from a newer sitesieve; upgrade")
             names = manifest.files + ([] if manifest.rows is None else [STORE])

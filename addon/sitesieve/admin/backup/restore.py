@@ -2,7 +2,6 @@
 
 import filecmp
 import shutil
-import sqlite3
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from sitesieve.files.atomic import replacing
 from sitesieve.files.ownership import copy_owner
 from sitesieve.home import Home
 from sitesieve.policy.presets import preset
-from sitesieve.store import transfer
+from sitesieve.store import health, transfer
 from sitesieve.store.database import NewerStore, Store, StoreError, sqlite_file
 from sitesieve_model.errors import InputError
 
@@ -22,7 +21,7 @@ KEPT = "before-restore-"
 
 @dataclass(frozen=True)
 class Restored:
-    manifest: archive.Manifest
+    manifest: archive.BackupManifest
     store: bool
     files: list[str]
     kept: list[Path]
@@ -36,23 +35,25 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
         manifest = archive.unpack(file, home, folder)
         members = [] if only == "store" else manifest.files
         files = {member: archive.place(home, member) for member in members}
-        at_stake = {m: path for m, path in files.items() if _would_be_lost(path, folder / m)}
-        losses = [str(path) for path in at_stake.values()]
+        overwritten = {m: path for m, path in files.items() if _would_be_lost(path, folder / m)}
+        losses = [str(path) for path in overwritten.values()]
         present, database = None, sqlite_file(home.database)
-        if with_store := only != "files" and manifest.rows is not None:
+        with_store = only != "files" and manifest.rows is not None
+        if with_store:
             staged = stack.enter_context(closing(archive.staged_store(folder)))
             if (fault := _unusable(home)) and database:
-                _insist([f"the {fault} {database}", *losses], replace)
+                _require_replace([f"the {fault} {database}", *losses], replace)
                 kept.append(_set_aside(database, home))
             store = stack.enter_context(closing(Store(home.database)))
             # One transaction, so that no review falls between what is saved and what is replaced.
-            db = stack.enter_context(transfer.alone(store))
+            db = stack.enter_context(transfer.exclusive(store))
             if not transfer.is_unused(db):
                 present, losses = db, [f"the store {store.name}", *losses]
         if losses:
-            _insist(losses, replace)
-            kept.append(saved := _unused_name(home, ".zip"))
-            archive.write(saved, home, present, archive.own_files(home)[0] | at_stake)
+            _require_replace(losses, replace)
+            saved = _unused_name(home, ".zip")
+            kept.append(saved)
+            archive.write(saved, home, present, archive.own_files(home)[0] | overwritten)
             copy_owner(saved, like=home.state)
         if with_store:
             with staged.read() as source:
@@ -72,7 +73,7 @@ def _would_be_lost(present: Path, coming: Path) -> bool:
     return present.suffix != ".toml" or present.read_bytes() != preset("starter").encode()
 
 
-def _insist(losses: list[str], replace: bool) -> None:
+def _require_replace(losses: list[str], replace: bool) -> None:
     if not replace:
         more = f" and {len(losses) - 3} more" if len(losses) > 3 else ""
         raise InputError(
@@ -85,14 +86,13 @@ def _unusable(home: Home) -> str | None:
     """Why the store is a SQLite file to set aside, as opposed to one locked or out of reach."""
     try:
         with closing(Store(home.database)) as store:
-            return transfer.damage(store) and "damaged"
+            return health.damage(store) and "damaged"
     except NewerStore as error:
         if sqlite_file(home.database):
             return "newer release's"
         raise InputError(f"{error}, or restore into a new, empty database") from None
     except StoreError as error:
-        code = getattr(getattr(error.__cause__, "orig", None), "sqlite_errorcode", 0)
-        if code & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not health.means_damage(error):
             raise
         return "damaged"
 

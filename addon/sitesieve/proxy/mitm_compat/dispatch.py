@@ -18,7 +18,7 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 log = logging.getLogger(__name__)
 
 
-class Hooks:
+class HookDispatcher:
     def __init__(self, addons: Sequence[object]) -> None:
         self._addons = addons
         self._functions: dict[str, list[Callable[..., Any]]] = {}
@@ -62,7 +62,7 @@ class Hooks:
                 log.exception("a fault in the %s hook", hook.name)
 
 
-class Batching(asyncio.StreamWriter):
+class BatchingWriter(asyncio.StreamWriter):
     """Sends in one system call all that one event gave rise to, such as a head and its body."""
 
     def __init__(self, *args: Any) -> None:
@@ -83,21 +83,21 @@ class Batching(asyncio.StreamWriter):
                 self.writelines(batch)
 
 
-class Handler(ProxyConnectionHandler):
+class DirectHandler(ProxyConnectionHandler):
     def __init__(
         self,
         master: Master,
-        hooks: Hooks,
+        hooks: HookDispatcher,
         reader: asyncio.StreamReader,
-        writer: Batching,
+        writer: BatchingWriter,
         mode: ProxyMode,
     ) -> None:
         super().__init__(master, reader, writer, master.options, mode)  # type: ignore[no-untyped-call]
-        self._hooks, self._writer = hooks, writer
+        self.hooks, self._writer = hooks, writer
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
         with self.timeout_watchdog.disarm():
-            await self._hooks.run(hook)
+            await self.hooks.run(hook)
 
     async def server_event(self, event: events.Event) -> None:
         await super().server_event(event)

@@ -2,74 +2,86 @@
 
 import asyncio
 import socket
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from mitmproxy import http, master, options
 from mitmproxy.addons import disable_h2c, proxyserver, tlsconfig
+from mitmproxy.connection import Client
 from mitmproxy.proxy.layers import modes
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from sitesieve.decision.records import Request
-from sitesieve.proxy.access import Doorman
-from sitesieve.proxy.addon import Filter
-from sitesieve.proxy.mitm_compat.dispatch import Batching, Handler, Hooks
-from sitesieve.proxy.sessions import Session
-from sitesieve.proxy.stock import SAFE_OPTIONS
-from sitesieve.proxy.tunnel.pump import Socket
+from sitesieve.proxy.mitm_compat.dispatch import BatchingWriter, DirectHandler, HookDispatcher
+from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 
 
-class Embedded:
-    def __init__(self, doorman: Doorman) -> None:
-        self._engine = doorman.engine
-        self._filter, self._server = Filter(doorman), proxyserver.Proxyserver()
-        self._master = master.Master(options.Options(confdir=str(self._engine.home.authority)))
-        tls = tlsconfig.TlsConfig()
+class EmbeddedMitmproxy:
+    def __init__(self, addon: object, confdir: Path) -> None:
+        """Make it on the running event loop."""
+        silence_connection_log()
+        asyncio.get_running_loop().set_task_factory(_eager_task)
+        self._server, tls = proxyserver.Proxyserver(), tlsconfig.TlsConfig()
+        self._master = master.Master(options.Options(confdir=str(confdir)))
         self._master.addons.add(self._server, tls)
-        self._hooks = self._filter.hooks = Hooks([self._filter, disable_h2c.DisableH2C(), tls])
+        self._hooks = HookDispatcher([addon, disable_h2c.DisableH2C(), tls])
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
         # A check of field types that mitmproxy itself leaves out under `python -O`.
         http.MessageData.__post_init__ = lambda self: None  # type: ignore[method-assign]
-        self.serving: set[asyncio.Task[None]] = set()
 
-    def take(self, client: Socket, read: bytes, tunnel: Request | None) -> None:
-        """Serve a client that has sent `read`. With a `tunnel`, its CONNECT has been answered."""
-        sock = socket.socket(client.family, client.type, 0, client.detach())
-        sock.setblocking(False)
-        task = asyncio.create_task(self._serve(sock, read, tunnel))
-        self.serving.add(task)
-        task.add_done_callback(self.serving.discard)
+    async def serve(
+        self,
+        sock: socket.socket,
+        received: bytes,
+        *,
+        tunnel_to: tuple[str, int] | None,
+        upstream: str | None,
+        idle_timeout: int,
+        on_client: Callable[[Client], None],
+    ) -> None:
+        """Serve a client that has already sent `received`, until its connection ends.
 
-    async def _serve(self, sock: socket.socket, read: bytes, tunnel: Request | None) -> None:
+        With `tunnel_to`, its CONNECT has been answered. `on_client` is called before any hook.
+        """
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
-        reader.feed_data(read)
+        reader.feed_data(received)
         try:
             transport, protocol = await loop.connect_accepted_socket(
                 lambda: asyncio.StreamReaderProtocol(reader), sock
             )
         except OSError:
-            return sock.close()
-        if not transport.get_extra_info("peername"):  # it has gone already
-            return transport.close()
-        writer = Batching(transport, protocol, reader, loop)
+            sock.close()
+            return
+        if not transport.get_extra_info("peername"):  # the client has gone already
+            transport.close()
+            return
+        writer = BatchingWriter(transport, protocol, reader, loop)
 
-        settings = self._engine.settings
-        upstream = None if tunnel else settings.inspector.upstream
         mode = "regular"
-        if upstream:
+        if upstream and not tunnel_to:
             mode = f"upstream:http://{urlsplit(upstream).netloc.rpartition('@')[2]}"
-        handler = Handler(self._master, self._hooks, reader, writer, ProxyMode.parse(mode))
-        handler.timeout_watchdog.timeout = settings.policy.network.idle_timeout
+        handler = DirectHandler(self._master, self._hooks, reader, writer, ProxyMode.parse(mode))
+        handler.timeout_watchdog.timeout = idle_timeout
         context = handler.layer.context
-        if tunnel:
-            context.server.address = tunnel.host, tunnel.port
+        if tunnel_to:
+            context.server.address = tunnel_to
             handler.layer = modes.TransparentProxy(context)
-            session = Session(context.client, tunnel.client, tunnel=tunnel)
-            self._filter.sessions[context.client.id] = session
+        elif upstream:
+            handler.layer = modes.HttpUpstreamProxy(context)
         else:
-            handler.layer = (modes.HttpUpstreamProxy if upstream else modes.HttpProxy)(context)
+            handler.layer = modes.HttpProxy(context)
+        on_client(context.client)
         with self._server.register_connection(context.client.id, handler):
             await handler.handle_client()
-        if transport.get_write_buffer_size():  # closing waits for the client to read, for ever
-            loop.call_later(settings.policy.network.idle_timeout, transport.abort)
-        return None
+        if transport.get_write_buffer_size():  # closing would wait for ever for the client to read
+            loop.call_later(idle_timeout, transport.abort)
+
+
+def _eager_task(
+    loop: asyncio.AbstractEventLoop, coro: Coroutine[Any, Any, Any], **options: Any
+) -> asyncio.Task[Any]:
+    """Most of mitmproxy's hook tasks never wait. asyncio's own factory refuses uvloop's options."""
+    options["eager_start"] = True
+    return asyncio.Task(coro, loop=loop, **options)

@@ -14,20 +14,20 @@ from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 
 WINDOW = 1 << 20
 # Each read passes through every layer, at much the same cost whatever its size.
-_READ = 256 << 10
+_READ_BYTES = 256 << 10
 _REMEMBERED = 4096
 NO_STREAM = 0
 """Data for this stream is dropped, but makes its connection send the frames that wait."""
 
 
-class Paced:
+class Http2FlowControl:
     """One HTTP/2 connection. Streams go by the ids that they have on the client's connection."""
 
     def __init__(self, layer: Http2Connection) -> None:
-        self.owed: Counter[int] = Counter()
+        self.unacknowledged: Counter[int] = Counter()
         self._layer, self._h2 = layer, layer.h2_conn
         self._acknowledge = self._h2.acknowledge_received_data
-        self._h2.acknowledge_received_data = self._owe  # type: ignore[method-assign, assignment]
+        self._h2.acknowledge_received_data = self._defer_acknowledgement  # type: ignore[method-assign, assignment]
         self._h2._closed_streams._size_limit = _REMEMBERED  # type: ignore[attr-defined]
         if isinstance(layer, Http2Client):
             self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
@@ -44,9 +44,9 @@ class Paced:
     def grant(self, stream: int) -> bool:
         """Let the peer send more, and say whether that left a frame to be sent to it."""
         if self._layer._handle_event == self._layer.done:
-            self.owed.clear()
+            self.unacknowledged.clear()
             return False
-        self._acknowledge(self.owed.pop(stream), self._own_id(stream))
+        self._acknowledge(self.unacknowledged.pop(stream), self._own_id(stream))
         return bool(self._h2._data_to_send)
 
     def forget_all_but(self, streams: Container[int]) -> None:
@@ -54,32 +54,34 @@ class Paced:
         layer = self._layer
         if isinstance(layer, Http2Client) and len(layer.our_stream_id) > _REMEMBERED:
             for stream, own_id in list(layer.our_stream_id.items()):
-                in_use = stream in streams or stream in self.owed or own_id in self._h2.streams
+                in_use = (
+                    stream in streams or stream in self.unacknowledged or own_id in self._h2.streams
+                )
                 if not (in_use or own_id in layer.streams or stream == NO_STREAM):
                     del layer.our_stream_id[stream], layer.their_stream_id[own_id]
 
-    def _owe(self, size: int, own_id: int) -> None:
+    def _defer_acknowledgement(self, size: int, own_id: int) -> None:
         layer = self._layer
         stream = layer.their_stream_id[own_id] if isinstance(layer, Http2Client) else own_id
-        self.owed[stream] += size
+        self.unacknowledged[stream] += size
 
     def _own_id(self, stream: int) -> int:
         layer = self._layer
         return layer.our_stream_id.get(stream, -1) if isinstance(layer, Http2Client) else stream
 
 
-class HeldReader:
+class PausingReader:
     """A socket that is left unread while what it sent cannot be passed on."""
 
-    def __init__(self, reader: asyncio.StreamReader, is_held: Callable[[], bool]) -> None:
-        self._reader, self._is_held = reader, is_held
+    def __init__(self, reader: asyncio.StreamReader, must_pause: Callable[[], bool]) -> None:
+        self._reader, self._must_pause = reader, must_pause
         self._queued = 0
 
     async def read(self, _: int) -> bytes:
         # A little is read regardless, so that a peer that hangs up is noticed.
         pause = 0.001
-        while self._queued > _READ and self._is_held():
+        while self._queued > _READ_BYTES and self._must_pause():
             await asyncio.sleep(pause := min(pause * 2, 0.25))
-        data = await self._reader.read(_READ)
-        self._queued = self._queued + len(data) if self._is_held() else 0
+        data = await self._reader.read(_READ_BYTES)
+        self._queued = self._queued + len(data) if self._must_pause() else 0
         return data

@@ -12,7 +12,7 @@ _INTERIM = re.compile(rb"HTTP/1\.. +1(?!01)\d\d\b")
 _BODILESS = re.compile(rb"HTTP/1\.. +[23]04\b")
 
 
-class Inbox(ReceiveBuffer):
+class HeaderBuffer(ReceiveBuffer):
     """Stands in for a connection's buffer, from which mitmproxy takes each block of headers."""
 
     def __init__(self, connection: Http1Connection) -> None:

@@ -19,16 +19,22 @@ from mitmproxy.proxy.layers.http._http1 import Http1Connection
 from mitmproxy.proxy.layers.http._http2 import Http2Connection, Http2Server
 from mitmproxy.proxy.mode_specs import UpstreamMode
 
-from sitesieve.proxy.forms import MAX_FORM_BYTES
-from sitesieve.proxy.mitm_compat.dispatch import Hooks
-from sitesieve.proxy.mitm_compat.flow_control import NO_STREAM, Paced
-from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, Inbox
+from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
+from sitesieve.proxy.mitm_compat.flow_control import NO_STREAM, Http2FlowControl
+from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, HeaderBuffer
 
-TO_PROXY: WeakSet[Request] = WeakSet()
-"""The requests that are for the proxy's own pages."""
+MAX_BUFFERED_BODY_BYTES = 32_768
+"""How much of a refused request's body is kept. Our own forms must fit in it."""
+
+_to_proxy: WeakSet[Request] = WeakSet()
 
 
-def next_layer(context: Context, sent: bytes, hooks: Hooks | None) -> layer.Layer | None:
+def is_addressed_to_proxy(request: Request) -> bool:
+    """Whether the request line names no host, as when a browser opens the proxy's own address."""
+    return request in _to_proxy
+
+
+def next_layer(context: Context, sent: bytes, hooks: HookDispatcher | None) -> layer.Layer | None:
     """TLS or HTTP, and never raw bytes or DNS, which no hook would judge. None to wait for more."""
     if context.server.address is None:
         upstream = isinstance(context.client.proxy_mode, UpstreamMode)
@@ -43,7 +49,7 @@ def next_layer(context: Context, sent: bytes, hooks: Hooks | None) -> layer.Laye
 
 
 class _Stream(http.HttpStream):
-    hooks: Hooks | None
+    hooks: HookDispatcher | None
     _answered_early = False
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
@@ -53,12 +59,15 @@ class _Stream(http.HttpStream):
     def state_wait_for_request_headers(self, event: RequestHeaders) -> layer.CommandGenerator[None]:
         # mitmproxy goes on to fill in the host, after which a hook cannot tell.
         if self.mode is not http.HTTPMode.transparent and not event.request.host:
-            TO_PROXY.add(event.request)
+            _to_proxy.add(event.request)
         yield from super().state_wait_for_request_headers(event)
 
     def state_consume_request_body(self, event: events.Event) -> layer.CommandGenerator[None]:
         # Only a refused request's body is not streamed. mitmproxy would keep all of it.
-        if not isinstance(event, RequestData) or len(self.request_body_buf) < MAX_FORM_BYTES:
+        if (
+            not isinstance(event, RequestData)
+            or len(self.request_body_buf) < MAX_BUFFERED_BODY_BYTES
+        ):
             yield from super().state_consume_request_body(event)
 
     def send_response(self, already_streamed: bool = False) -> layer.CommandGenerator[None]:
@@ -78,11 +87,11 @@ class _Stream(http.HttpStream):
 
 
 class Http(http.HttpLayer):
-    def __init__(self, context: Context, mode: http.HTTPMode, hooks: Hooks | None) -> None:
+    def __init__(self, context: Context, mode: http.HTTPMode, hooks: HookDispatcher | None) -> None:
         super().__init__(context, mode)
         self._hooks = hooks
-        self._paced: dict[Connection, Paced] = {}
-        self._inboxes: dict[Connection, Inbox] = {}
+        self._flow_control: dict[Connection, Http2FlowControl] = {}
+        self._header_buffers: dict[Connection, HeaderBuffer] = {}
 
     def is_waiting(self) -> bool:
         """Whether a request waits for a verdict or a connection, and queues what it is sent."""
@@ -90,16 +99,16 @@ class Http(http.HttpLayer):
 
     def is_backed_up(self, server: Connection) -> bool:
         """Whether an HTTP/1 origin's answer is waiting for an HTTP/2 client."""
-        client = self._paced.get(self.context.client)
-        if not client or server in self._paced:
+        client = self._flow_control.get(self.context.client)
+        if not client or server in self._flow_control:
             return False
         streams = self.streams.items()
         return any(s.context.server is server and client.is_backed_up(n) for n, s in streams)
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         self._forget_closed_servers()
-        for paced in self._paced.values():
-            paced.forget_all_but(self.streams)
+        for control in self._flow_control.values():
+            control.forget_all_but(self.streams)
         stream = self.streams[stream_id] = _Stream(self.context.fork(), stream_id)
         stream.hooks = self._hooks
         yield from self.event_to_child(stream, events.Start())
@@ -107,42 +116,46 @@ class Http(http.HttpLayer):
     def register_connection(
         self, command: http.RegisterHttpConnection
     ) -> layer.CommandGenerator[None]:
-        self._adopt(command.connection, self.connections[command.connection].context.layers[-1])
+        self._patch_connection(
+            command.connection, self.connections[command.connection].context.layers[-1]
+        )
         yield from super().register_connection(command)
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         client, starting = self.context.client, isinstance(event, events.Start)
         if starting and client.alpn == b"h2":
-            # mitmproxy would make this and start it at once, too soon for `Paced` to have a say.
+            # mitmproxy would make this and start it at once, before we could set its window.
             self.connections[client] = Http2Server(self.context.fork())
-            self._adopt(client, self.connections[client])
+            self._patch_connection(client, self.connections[client])
         yield from super()._handle_event(event)
-        if starting and client not in self._paced:
-            self._adopt(client, self.connections[client])
+        if starting and client not in self._flow_control:
+            self._patch_connection(client, self.connections[client])
         elif isinstance(event, events.DataReceived):
-            for sender in [c for c, box in self._inboxes.items() if len(box) > MAX_UNREAD_BYTES]:
-                del self._inboxes[sender]
+            for sender in [
+                c for c, buffer in self._header_buffers.items() if len(buffer) > MAX_UNREAD_BYTES
+            ]:
+                del self._header_buffers[sender]
                 yield commands.CloseConnection(sender)
-        for sender, paced in list(self._paced.items()):
-            for stream_id in list(paced.owed):
-                yield from self._grant(sender, paced, stream_id)
+        for sender, control in list(self._flow_control.items()):
+            for stream_id in list(control.unacknowledged):
+                yield from self._grant(sender, control, stream_id)
 
-    def _adopt(self, connection: Connection, speaker: layer.Layer) -> None:
-        if isinstance(speaker, Http2Connection):
-            self._paced[connection] = Paced(speaker)
-        elif isinstance(speaker, Http1Connection):
-            self._inboxes[connection] = speaker.buf = Inbox(speaker)
+    def _patch_connection(self, connection: Connection, protocol_layer: layer.Layer) -> None:
+        if isinstance(protocol_layer, Http2Connection):
+            self._flow_control[connection] = Http2FlowControl(protocol_layer)
+        elif isinstance(protocol_layer, Http1Connection):
+            self._header_buffers[connection] = protocol_layer.buf = HeaderBuffer(protocol_layer)
 
     def _grant(
-        self, sender: Connection, paced: Paced, stream_id: int
+        self, sender: Connection, control: Http2FlowControl, stream_id: int
     ) -> layer.CommandGenerator[None]:
         stream, client = self.streams.get(stream_id), self.context.client
         if stream:
-            receiver = self._paced.get(stream.context.server if sender is client else client)
+            receiver = self._flow_control.get(stream.context.server if sender is client else client)
             # A stream that waits for a hook or a connection queues what it is sent.
             if stream._paused or (receiver and receiver.is_backed_up(stream_id)):
                 return
-        if stream_id in paced.owed and paced.grant(stream_id):
+        if stream_id in control.unacknowledged and control.grant(stream_id):
             nothing = (ResponseData if sender is client else RequestData)(NO_STREAM, b"")
             yield from self.event_to_child(self.connections[sender], nothing)
 
@@ -155,11 +168,11 @@ class Http(http.HttpLayer):
             )
             if over and not used:
                 del self.connections[server]
-                self._paced.pop(server, None)
-                self._inboxes.pop(server, None)
+                self._flow_control.pop(server, None)
+                self._header_buffers.pop(server, None)
 
 
-class Pinned(tuple[str, int]):
+class PinnedAddress(tuple[str, int]):
     """A server's address that still compares as the name asked for, but unpacks to another.
 
     mitmproxy unpacks an address to dial it, and compares addresses to reuse connections. Were it

@@ -6,65 +6,79 @@ import logging
 import socket
 from selectors import EVENT_READ
 
-from sitesieve.proxy.access import normalised
-from sitesieve.proxy.tunnel.relay import Connection, Yard
+from sitesieve.proxy.access import AccessControl, normalise_cached
+from sitesieve.proxy.dialer import Dialer
+from sitesieve.proxy.tunnel.poller import Poller
+from sitesieve.proxy.tunnel.pump import BufferPool
+from sitesieve.proxy.tunnel.relay import Connection, HandOver, WorkerContext
 
-# For the CONNECT line, the wait for a verdict, the ClientHello and reaching the origin.
+# For the CONNECT line, the ClientHello and reaching the origin. Waits for a verdict come on top.
 OPENING_SECONDS = 20
-_TICK = 2
+_TICK_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 class Listener:
-    def __init__(self, sock: socket.socket, yard: Yard) -> None:
-        self._sock, self._yard, self._family = sock, yard, int(sock.family)
+    def __init__(
+        self, sock: socket.socket, access: AccessControl, dialer: Dialer, hand_over: HandOver
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._worker = WorkerContext(
+            access, dialer, hand_over, Poller(self._loop), BufferPool(), set()
+        )
+        self._sock, self._family = sock, int(sock.family)
         self._paused = True
         sock.setblocking(False)
         if hasattr(socket, "TCP_DEFER_ACCEPT"):  # wake once, when the request is there to be read
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)
         self._tick()
 
+    @property
+    def connection_count(self) -> int:
+        return len(self._worker.connections)
+
     def close(self) -> None:
         self._timer.cancel()
-        self._yard.poller.forget(self._sock.fileno())
-        for connection in list(self._yard.open):
+        self._worker.poller.forget(self._sock.fileno())
+        for connection in list(self._worker.connections):
             connection.close()
 
     def _accept(self) -> None:
-        yard = self._yard
+        worker = self._worker
         try:
             # socket.accept() builds a Python-level socket, which costs more than the call itself.
             descriptor, peer = self._sock._accept()  # type: ignore[attr-defined]
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM):
                 log.warning("taking no new connections for a moment: %s", error.strerror)
-                yard.poller.forget(self._sock.fileno())
+                worker.poller.forget(self._sock.fileno())
                 self._paused = True
             return
         client = socket.SocketType(self._family, socket.SOCK_STREAM, 0, descriptor)
-        if not yard.doorman.admits(address := normalised(peer[0])):
+        address = normalise_cached(peer[0])
+        if not worker.access.admits(address):
             client.close()
             return
         client.setblocking(False)
-        connection = Connection(yard, client)
-        task = asyncio.Task(connection.run(address), loop=yard.loop, eager_start=True)
+        connection = Connection(worker, client)
+        task = asyncio.Task(connection.run(address), loop=self._loop, eager_start=True)
         if not task.done():
             connection.task = task
 
     def _tick(self) -> None:
         """One pass for all time-outs is cheaper than a timer for each connection."""
-        yard = self._yard
-        policy = yard.doorman.engine.settings.policy
-        for connection in list(yard.open):
-            connection.idle += _TICK
+        policy = self._worker.access.engine.settings.policy
+        opening_limit = OPENING_SECONDS + 3 * policy.hold
+        for connection in list(self._worker.connections):
+            connection.idle += _TICK_SECONDS
             for pump in connection.pumps:
                 if pump.moved:
                     pump.moved, connection.idle = False, 0
-            opening = OPENING_SECONDS + 3 * policy.hold
-            if connection.idle >= (policy.network.idle_timeout if connection.pumps else opening):
+            limit = policy.network.idle_timeout if connection.pumps else opening_limit
+            if connection.idle >= limit:
                 connection.close()
         if self._paused:
-            yard.poller.watch(self._sock.fileno(), EVENT_READ, self._accept)
+            self._worker.poller.watch(self._sock.fileno(), EVENT_READ, self._accept)
             self._paused = False
-        self._timer = yard.loop.call_later(_TICK, self._tick)
+        self._timer = self._loop.call_later(_TICK_SECONDS, self._tick)

@@ -11,8 +11,8 @@ from selectors import EVENT_READ, EVENT_WRITE
 _EVENTS = (EVENT_READ, EVENT_WRITE)
 
 
-class _Entry(dict[int, Callable[[], None]]):
-    """A socket's callbacks by event. The selector may still have events that have none."""
+class _Callbacks(dict[int, Callable[[], None]]):
+    """A socket's callbacks by event. `registered` may include events that no longer have one."""
 
     __slots__ = ("registered",)
     registered: int
@@ -21,12 +21,12 @@ class _Entry(dict[int, Callable[[], None]]):
 class Poller:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop, self._selector = loop, selectors.DefaultSelector()
-        self._entries: dict[int, _Entry] = {}
+        self._entries: dict[int, _Callbacks] = {}
         loop.add_reader(self._selector.fileno(), self._dispatch)
 
     def watch(self, descriptor: int, event: int, callback: Callable[[], None]) -> None:
         if (entry := self._entries.get(descriptor)) is None:
-            entry = self._entries[descriptor] = _Entry()
+            entry = self._entries[descriptor] = _Callbacks()
             entry.registered = event
             self._selector.register(descriptor, event, entry)
         elif not entry.registered & event:
@@ -35,7 +35,7 @@ class Poller:
         entry[event] = callback
 
     def unwatch(self, descriptor: int, event: int) -> None:
-        """The selector is told only if the event comes: mostly it is soon watched again."""
+        """The event stays registered until it next fires, as it is usually watched again soon."""
         if entry := self._entries.get(descriptor):
             entry.pop(event, None)
 
@@ -56,7 +56,7 @@ class Poller:
 
     def _dispatch(self) -> None:
         for key, events in self._selector.select(0):
-            entry: _Entry = key.data
+            entry: _Callbacks = key.data
             for event in _EVENTS:
                 # An earlier callback may have forgotten this socket.
                 if not events & event & entry.registered:

@@ -12,26 +12,26 @@ from sitesieve.proxy.tunnel.poller import Poller
 type Socket = socket.SocketType
 type Pipe = tuple[int, int]
 
-# One read. A read that fills it shows that a tunnel is bulk.
-_COPY = 65_536
-_SPLICE = 1 << 20
-_MOST_PIPES = 32
+# A read that fills a buffer of this size marks a tunnel as bulk, which is then spliced.
+_COPY_BYTES = 65_536
+_SPLICE_BYTES = 1 << 20
+_MAX_PIPES = 32
 
 
-class Scratch:
+class BufferPool:
     """The buffer and the pipes that a worker's tunnels borrow. An idle tunnel holds neither."""
 
     def __init__(self) -> None:
-        self.buffer = memoryview(bytearray(_COPY))
+        self.buffer = memoryview(bytearray(_COPY_BYTES))
         self._spare: list[Pipe] = []
-        self._unmade = _MOST_PIPES if hasattr(os, "splice") else 0
+        self._unmade = _MAX_PIPES if hasattr(os, "splice") else 0
 
     def borrow(self) -> Pipe | None:
         if not self._spare and self._unmade:
             with contextlib.suppress(OSError):  # a small pipe works too, and so does none
                 self._spare.append(pipe := os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC))
                 self._unmade -= 1
-                fcntl.fcntl(pipe[1], fcntl.F_SETPIPE_SZ, _SPLICE)
+                fcntl.fcntl(pipe[1], fcntl.F_SETPIPE_SZ, _SPLICE_BYTES)
         return self._spare.pop() if self._spare else None
 
     def give_back(self, pipe: Pipe, *, empty: bool) -> None:
@@ -49,23 +49,23 @@ class Pump:
     def __init__(
         self,
         poller: Poller,
-        scratch: Scratch,
+        buffers: BufferPool,
         source: Socket,
         sink: Socket,
-        end: Callable[[Socket | None], None],
+        on_end: Callable[[Socket | None], None],
     ) -> None:
-        """`end` gets the sink when the source has no more to say, or None if either is broken."""
+        """`on_end` is given the sink when the source has ended, or None if either is broken."""
         self.moved = True
-        self._poller, self._scratch, self._end = poller, scratch, end
+        self._poller, self._buffers, self._on_end = poller, buffers, on_end
         self._source, self._sink = source, sink
         self._bulk = False
         # The bytes that are read but not sent are in the pipe, or else at the end of the backlog.
-        self._left = 0
+        self._unsent = 0
         self._pipe: Pipe | None = None
         self._backlog: bytes | memoryview = b""
 
     def start(self, backlog: bytes = b"") -> None:
-        self._backlog, self._left = backlog, len(backlog)
+        self._backlog, self._unsent = backlog, len(backlog)
         if backlog:
             self._poller.watch(self._sink.fileno(), EVENT_WRITE, self._writable)
         else:
@@ -78,9 +78,9 @@ class Pump:
         except BlockingIOError:
             count = -1
         except OSError:
-            self._end(None)
+            self._on_end(None)
             return
-        if self._left:
+        if self._unsent:
             self._backlog = bytes(self._backlog)  # out of the shared buffer
             self._poller.unwatch(self._source.fileno(), EVENT_READ)
             self._poller.watch(self._sink.fileno(), EVENT_WRITE, self._writable)
@@ -88,7 +88,7 @@ class Pump:
         self.release()
         if not count:
             self._poller.unwatch(self._source.fileno(), EVENT_READ)
-            self._end(self._sink)
+            self._on_end(self._sink)
 
     def _writable(self) -> None:
         try:
@@ -96,32 +96,32 @@ class Pump:
         except BlockingIOError:
             return
         except OSError:
-            self._end(None)
+            self._on_end(None)
             return
-        if not self._left:
+        if not self._unsent:
             self.release()
             self._poller.unwatch(self._sink.fileno(), EVENT_WRITE)
             self.start()
 
     def _read(self) -> int:
         """Splicing keeps bulk in the kernel, but costs more than copying for a few bytes."""
-        self._pipe = self._scratch.borrow() if self._bulk else None
+        self._pipe = self._buffers.borrow() if self._bulk else None
         if self._pipe:
-            self._left = os.splice(self._source.fileno(), self._pipe[1], _SPLICE)
+            self._unsent = os.splice(self._source.fileno(), self._pipe[1], _SPLICE_BYTES)
         else:
-            self._left = self._source.recv_into(self._scratch.buffer)
-            self._backlog = self._scratch.buffer[: self._left]
-            self._bulk = self._left == _COPY
-        return self._left
+            self._unsent = self._source.recv_into(self._buffers.buffer)
+            self._backlog = self._buffers.buffer[: self._unsent]
+            self._bulk = self._unsent == _COPY_BYTES
+        return self._unsent
 
     def _send(self) -> None:
         self.moved = True
         if self._pipe:
-            self._left -= os.splice(self._pipe[0], self._sink.fileno(), self._left)
+            self._unsent -= os.splice(self._pipe[0], self._sink.fileno(), self._unsent)
         else:
-            self._left -= self._sink.send(self._backlog[-self._left :])
+            self._unsent -= self._sink.send(self._backlog[-self._unsent :])
 
     def release(self) -> None:
         if self._pipe:
-            self._scratch.give_back(self._pipe, empty=not self._left)
+            self._buffers.give_back(self._pipe, empty=not self._unsent)
         self._pipe, self._backlog = None, b""

@@ -14,21 +14,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from selectors import EVENT_READ, EVENT_WRITE
 
-from mitmproxy.proxy.layers.tls import get_client_hello
-
 from sitesieve.decision.records import Request
 from sitesieve.fetch.addresses import family_of
 from sitesieve.fetch.routes import Address
-from sitesieve.proxy.access import Doorman, Handling, named
-from sitesieve.proxy.hello import server_names
+from sitesieve.proxy.access import AccessControl, TlsHandling, Tunnel, distinct_hosts
+from sitesieve.proxy.dialer import Dialer
+from sitesieve.proxy.hello import TLS_HANDSHAKE, client_hello_in, server_names
 from sitesieve.proxy.login import basic_credentials
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.tunnel.poller import Poller
-from sitesieve.proxy.tunnel.pump import Pump, Scratch, Socket
+from sitesieve.proxy.tunnel.pump import BufferPool, Pump, Socket
 from sitesieve.proxy.watchlist import Watch
 
 MAX_OPENING_BYTES = 65_536
-NEXT_ADDRESS_SECONDS = 2
+# How long the address that answered last time gets, before the others are tried too.
+KNOWN_ADDRESS_SECONDS = 2
 
 _CONNECT = re.compile(rb"CONNECT ([!-~]+):(\d{1,5}) HTTP/1\.[01]\r?\n")
 _HEAD_END = re.compile(rb"\n\r?\n")
@@ -36,34 +36,37 @@ _AUTHORIZATION = re.compile(rb"(?i)\nproxy-authorization:([^\r\n]*)")
 _STREAM = socket.SOCK_STREAM | getattr(socket, "SOCK_NONBLOCK", 0)
 _ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
+type HandOver = Callable[[Socket, bytes, Tunnel | None], None]
+"""Gives mitmproxy a socket, the bytes read from it, and the tunnel if its CONNECT was accepted."""
+
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Yard:
+class WorkerContext:
     """What all of a worker's connections share."""
 
-    loop: asyncio.AbstractEventLoop
+    access: AccessControl
+    dialer: Dialer
+    hand_over: HandOver
     poller: Poller
-    doorman: Doorman
-    scratch: Scratch
-    open: set["Connection"]
-    hand_over: Callable[[Socket, bytes, Request | None], None]
-    """Gives mitmproxy a socket, the bytes read from it, and the tunnel if one was agreed."""
+    buffers: BufferPool
+    connections: set["Connection"]
 
 
 class Connection:
-    __slots__ = ("_client", "_half", "_origin", "_watch", "_yard", "idle", "pumps", "task")
+    __slots__ = ("_client", "_half_closed", "_origin", "_watch", "_worker", "idle", "pumps", "task")
 
-    def __init__(self, yard: Yard, client: Socket) -> None:
+    def __init__(self, worker: WorkerContext, client: Socket) -> None:
         self.idle = 0
         """Seconds since bytes last moved, or since the client connected. The listener counts."""
         self.pumps: tuple[Pump, ...] = ()
         self.task: asyncio.Task[None] | None = None
-        self._yard, self._client, self._half = yard, client, False
+        """Runs `run`, until the tunnel is relayed or handed over."""
+        self._worker, self._client, self._half_closed = worker, client, False
         self._origin: Socket | None = None
         self._watch: Watch | None = None
-        yard.open.add(self)
+        worker.connections.add(self)
 
     async def run(self, address: str) -> None:
         try:
@@ -80,114 +83,122 @@ class Connection:
             if not self.pumps:
                 self.close()
 
+    async def _open(self, address: str) -> None:
+        access = self._worker.access
+        data = await self._read_more(b"")
+        head_end = _HEAD_END.search(data)
+        while not head_end and b"CONNECT ".startswith(data[:8]):
+            data = await self._read_more(data)
+            head_end = _HEAD_END.search(data)
+        connect, settings = _CONNECT.match(data), access.engine.settings
+        if not (connect and head_end) or settings.upstream:
+            return self._hand_over(data, None)
+
+        login = _AUTHORIZATION.search(data, 0, head_end.end()) if settings.users else None
+        credentials = basic_credentials(login[1].decode("latin-1")) if login else None
+        user = await access.identify(address, credentials)
+        [host] = distinct_hosts([connect[1].decode()])
+        tunnel = await access.judge_connect(Request(address, host, int(connect[2]), user=user))
+        self._client.send(_ESTABLISHED)
+
+        data = data[head_end.end() :] or await self._read_more(b"", wait_first=True)
+        if data[0] != TLS_HANDSHAKE:
+            return self._hand_over(data, tunnel)
+        while (hello := client_hello_in(data)) is None:
+            data = await self._read_more(data)
+        try:
+            tunnel = await access.judge_hello(tunnel.request, server_names(hello), tunnel)
+        except Refused:
+            return None  # it is too late for an answer in HTTP
+        if tunnel.handling is not TlsHandling.PASS:
+            return self._hand_over(data, tunnel)
+        self._watch = access.watch_tunnel(tunnel, self.close)
+        return await self._relay(tunnel.addresses, data)
+
+    async def _read_more(self, data: bytes, wait_first: bool = False) -> bytes:
+        """`data` and what the client sends next. `wait_first` saves a read that would fail."""
+        client = self._client
+        while True:
+            if wait_first:
+                await self._worker.poller.until(client.fileno(), EVENT_READ)
+            try:
+                received = client.recv(MAX_OPENING_BYTES)
+            except BlockingIOError:
+                wait_first = True
+                continue
+            if not received or len(data) > MAX_OPENING_BYTES:
+                raise EOFError
+            return data + received
+
+    def _hand_over(self, data: bytes, tunnel: Tunnel | None) -> None:
+        self._worker.connections.remove(self)
+        self._worker.poller.forget(self._client.fileno())
+        self._worker.hand_over(self._client, data, tunnel)
+
+    async def _relay(self, addresses: list[Address], first_bytes: bytes) -> None:
+        origin, sent = await self._reach_origin(addresses, first_bytes)
+        poller, buffers = self._worker.poller, self._worker.buffers
+        up = Pump(poller, buffers, self._client, origin, self._on_end)
+        down = Pump(poller, buffers, origin, self._client, self._on_end)
+        self.pumps = up, down
+        up.start(first_bytes[sent:])
+        down.start()
+
+    async def _reach_origin(self, addresses: list[Address], data: bytes) -> tuple[Socket, int]:
+        """A connected socket, and how much of `data` has been sent on it."""
+        if len(addresses) == 1:
+            return await self._connect_and_send(addresses[0], data)
+        if known := self._worker.dialer.known_good(addresses):
+            with suppress(OSError):
+                async with asyncio.timeout(KNOWN_ADDRESS_SECONDS):
+                    return await self._connect_and_send(known, data)
+            self._close_socket(self._origin)
+            self._origin = None
+        origin = self._origin = await self._worker.dialer.connect(addresses)
+        origin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return origin, 0
+
+    async def _connect_and_send(self, address: Address, data: bytes) -> tuple[Socket, int]:
+        """The send fails if the connection did, which saves asking the socket for its error."""
+        origin = self._origin = socket.SocketType(family_of(address[0]), _STREAM)
+        if origin.getblocking():
+            origin.setblocking(False)
+        origin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        code = origin.connect_ex(address)
+        if code not in (0, errno.EINPROGRESS):
+            raise OSError(code, "cannot connect")
+        try:
+            return origin, origin.send(data)
+        except OSError as error:
+            if error.errno not in (errno.EAGAIN, errno.ENOTCONN):
+                raise
+        await self._worker.poller.until(origin.fileno(), EVENT_WRITE)
+        return origin, origin.send(data)
+
+    def _on_end(self, sink: Socket | None) -> None:
+        """One direction has ended. The first clean end is passed on as a half-close."""
+        if sink is not None and not self._half_closed:
+            self._half_closed = True
+            with suppress(OSError):
+                return sink.shutdown(socket.SHUT_WR)
+        return self.close()
+
     def close(self) -> None:
-        if self.task:  # it comes back here once it has let go of the sockets
+        if self.task:  # `run` calls this again once it has stopped using the sockets
             self.task.cancel()
             return
         for pump in self.pumps:
             pump.release()
         self.pumps = ()
         if self._watch:
-            self._yard.doorman.watchlist.remove(self._watch)
+            self._worker.access.watchlist.remove(self._watch)
             self._watch = None
-        if self in self._yard.open:
-            self._yard.open.remove(self)
-            self._shut(self._client)
-        self._shut(self._origin)
+        if self in self._worker.connections:
+            self._worker.connections.remove(self)
+            self._close_socket(self._client)
+        self._close_socket(self._origin)
 
-    def _shut(self, sock: Socket | None) -> None:
+    def _close_socket(self, sock: Socket | None) -> None:
         if sock:
-            self._yard.poller.forget(sock.fileno())
+            self._worker.poller.forget(sock.fileno())
             sock.close()
-
-    async def _open(self, address: str) -> None:
-        doorman, data = self._yard.doorman, await self._more(b"")
-        while not (end := _HEAD_END.search(data)) and b"CONNECT ".startswith(data[:8]):
-            data = await self._more(data)
-        line = _CONNECT.match(data)
-        if not (line and end) or doorman.engine.settings.inspector.upstream:
-            return self._hand_over(data, None)
-
-        login = doorman.engine.settings.users and _AUTHORIZATION.search(data, 0, end.end())
-        credentials = basic_credentials(login[1].decode("latin-1")) if login else None
-        user = await doorman.identify(address, credentials)
-        asked = Request(address, named([line[1].decode()])[0], int(line[2]), user=user)
-        changes = doorman.watchlist.changes
-        decision, addresses = await doorman.connect(asked)
-        self._client.send(_ESTABLISHED)
-
-        data = data[end.end() :] or await self._more(b"", expected=False)
-        if data[0] != 0x16:  # not TLS
-            return self._hand_over(data, asked)
-        while not (hello := get_client_hello(data)):
-            data = await self._more(data)
-        try:
-            request = doorman.with_server_names(asked, server_names(hello[4:]))
-            if request is not asked or changes != doorman.watchlist.changes:
-                decision, addresses = await doorman.engine.judge(request), []
-            if Handling.of(decision) is not Handling.PASS:
-                return self._hand_over(data, asked)
-            self._watch = doorman.open(request, decision, self.close)
-            addresses = addresses or await doorman.addresses(request, decision)
-        except Refused:
-            return None  # too late for an answer in HTTP
-        return await self._relay(addresses, data)
-
-    async def _more(self, data: bytes, expected: bool = True) -> bytes:
-        """`data` and what the client sends next. If that is `expected` now, try before waiting."""
-        client = self._client
-        while True:
-            if not expected:
-                await self._yard.poller.until(client.fileno(), EVENT_READ)
-            try:
-                received = client.recv(MAX_OPENING_BYTES)
-            except BlockingIOError:
-                expected = False
-                continue
-            if not received or len(data) > MAX_OPENING_BYTES:
-                raise EOFError
-            return data + received
-
-    def _hand_over(self, data: bytes, tunnel: Request | None) -> None:
-        self._yard.open.remove(self)
-        self._yard.poller.forget(self._client.fileno())
-        self._yard.hand_over(self._client, data, tunnel)
-
-    async def _relay(self, addresses: list[Address], first: bytes) -> None:
-        for address in addresses[:-1]:
-            with suppress(OSError):
-                async with asyncio.timeout(NEXT_ADDRESS_SECONDS):
-                    origin, sent = await self._dial(address, first)
-                break
-        else:
-            origin, sent = await self._dial(addresses[-1], first)
-        poller, scratch = self._yard.poller, self._yard.scratch
-        up = Pump(poller, scratch, self._client, origin, self._ended)
-        down = Pump(poller, scratch, origin, self._client, self._ended)
-        self.pumps = up, down
-        up.start(first[sent:])
-        down.start()
-
-    async def _dial(self, address: Address, first: bytes) -> tuple[Socket, int]:
-        """Connect and send. Whether the send succeeds tells whether the connection did."""
-        self._shut(self._origin)
-        origin = self._origin = socket.SocketType(family_of(address[0]), _STREAM)
-        if origin.getblocking():
-            origin.setblocking(False)
-        origin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if (code := origin.connect_ex(address)) not in (0, errno.EINPROGRESS):
-            raise OSError(code, "cannot connect")
-        try:
-            return origin, origin.send(first)
-        except OSError as error:
-            if error.errno not in (errno.EAGAIN, errno.ENOTCONN):
-                raise
-        await self._yard.poller.until(origin.fileno(), EVENT_WRITE)
-        return origin, origin.send(first)
-
-    def _ended(self, sink: Socket | None) -> None:
-        if sink is not None and not self._half:
-            self._half = True
-            with suppress(OSError):
-                return sink.shutdown(socket.SHUT_WR)
-        return self.close()

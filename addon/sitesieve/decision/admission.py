@@ -1,0 +1,93 @@
+"""Who may use the proxy, and where to. These checks hold in every mode and for every group."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+
+from sitesieve.decision.records import Decision, Request, refusal
+from sitesieve.fetch.addresses import AddressScope, is_this_machine, scope_of
+from sitesieve.fetch.routes import Address
+from sitesieve.policy.rules import within
+from sitesieve.settings.current import CurrentSettings
+from sitesieve_model.hosts import is_address
+
+
+class Admission:
+    """Each `check_` method returns the refusal, or None if the request may go on."""
+
+    def __init__(self, current: CurrentSettings, *, behind_squid: bool = False) -> None:
+        """Squid has its own rules for logins and ports, so `behind_squid` skips ours."""
+        self._current, self._behind_squid = current, behind_squid
+        self._own_ports: set[int] = set()
+        self._may_reach = lru_cache(maxsize=20_000)(self._may_reach_uncached)
+
+    def protect_ports(self, ports: Iterable[int]) -> None:
+        """Let nobody reach these ports of this machine through the proxy."""
+        self._own_ports.update(ports)
+        self._may_reach.cache_clear()
+
+    def admits_address(self, client: str) -> bool:
+        return self._current.settings.rulebook.admits(client)
+
+    def admits_login(self, client: str, user: str | None) -> bool:
+        """Whether the client may browse as `user`. None means that it has not logged in."""
+        settings = self._current.settings
+        if self._behind_squid or settings.users is None or user in settings.users:
+            return True
+        return within(client, settings.policy.network.no_login)
+
+    def check_client(self, request: Request) -> Decision | None:
+        if not self.admits_address(request.client):
+            return refusal(request, f"{request.client} is not in network.clients")
+        if self.admits_login(request.client, request.user):
+            return None
+        if request.user:
+            return refusal(request, f"{request.user} is not in network.htpasswd", 407)
+        return refusal(request, "this client must log in first", 407)
+
+    def check_port(self, tunnel: Request) -> Decision | None:
+        if self._behind_squid or tunnel.port in self._current.settings.policy.network.connect_ports:
+            return None
+        return refusal(tunnel, f"port {tunnel.port} is not in network.connect_ports")
+
+    def check_addresses(self, request: Request, addresses: list[Address]) -> Decision | None:
+        for address in addresses:
+            if not self._may_reach(request.client, address):
+                return refusal(request, "this address cannot be reached through the proxy")
+        return None
+
+    def check_request(self, request: Request) -> Decision | None:
+        """All that the proxy checks before it judges a request, for a caller that has it whole."""
+        refused = self.check_client(request)
+        if not refused and request.tls:
+            return self.check_port(request)
+        return refused
+
+    async def check_destination(
+        self, request: Request, decision: Decision, *, resolve: bool = True
+    ) -> Decision | None:
+        """The proxy's check on an allowed request's addresses, for a caller that does not dial.
+
+        Without `resolve`, only a request that names an address is checked.
+        """
+        if not decision.allowed:
+            return None
+        settings, host = self._current.settings, decision.reroute or request.host
+        if not (resolve or is_address(host)):
+            return None
+        addresses = settings.routes.known(host, request.port)
+        # A name that failed to resolve is not waited for again: this machine may have no DNS.
+        if addresses != []:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(settings.policy.hold):
+                    addresses = await settings.routes.resolve(host, request.port)
+        return self.check_addresses(request, addresses or [])
+
+    def _may_reach_uncached(self, client: str, address: Address) -> bool:
+        ip, port = address
+        if port in self._own_ports and is_this_machine(ip):
+            return False
+        if scope_of(ip) in (AddressScope.LOOPBACK, AddressScope.LINK_LOCAL):
+            return scope_of(client) is AddressScope.LOOPBACK
+        return True

@@ -1,0 +1,62 @@
+"""Keeping an engine's labels, grants and verdicts in step with the store."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from sitesieve.decision.notifier import ChangeNotifier
+from sitesieve.decision.overrides import Overrides
+from sitesieve.store import verdicts
+from sitesieve.store.database import Db, StoreError
+from sitesieve.store.threaded import ThreadedStore
+from sitesieve.store.updates import StoreChanges, read_changes
+from sitesieve.verdicts.cache import VerdictCache
+from sitesieve_model.hosts import site_of
+
+
+class StoreSync:
+    def __init__(
+        self,
+        store: ThreadedStore,
+        overrides: Overrides,
+        cache: VerdictCache,
+        notifier: ChangeNotifier,
+    ) -> None:
+        self.revision: int | None = None
+        self.model_id: str | None = None
+        """The model that the store says is in use. None for the shipped one."""
+        self._store, self._overrides, self._cache = store, overrides, cache
+        self._notifier = notifier
+
+    def load_all(self) -> None:
+        """Blocks, and raises StoreError. It is for start-up."""
+        with self._store.blocking.read() as db:
+            self._apply(self._read(db))
+
+    async def poll(self) -> None:
+        """Apply what has changed, if the store can be read."""
+        with suppress(StoreError):
+            self._apply(await self._store.reader.run(self._read))
+
+    async def poll_with_deadline(self) -> None:
+        """As `poll`, for a request that is waiting."""
+        with suppress(StoreError):
+            self._apply(await self._store.reader.run_with_deadline(self._read))
+
+    async def load_verdicts(self, site: str) -> None:
+        """Put a site's stored verdicts in the cache. Raises StoreError."""
+        stored = await self._store.reader.run(partial(verdicts.of_site, site=site))
+        self._cache.merge(site, stored.values())
+
+    def _read(self, db: Db) -> StoreChanges | None:
+        return read_changes(db, self.revision, time.time())
+
+    def _apply(self, changes: StoreChanges | None) -> None:
+        if not changes:
+            return
+        self.revision, self.model_id = changes.revision, changes.model_id
+        self._overrides.apply(changes)
+        for verdict in changes.verdicts:
+            if self._cache.get(verdict.name):
+                self._cache.merge(site_of(verdict.name), [verdict])
+        self._notifier.notify()

@@ -1,0 +1,33 @@
+"""One classifier process of `sitesieve run`: it loads verdicts for its workers."""
+
+import asyncio
+import signal
+import socket
+
+import uvloop
+
+from sitesieve.home import Home
+from sitesieve.runtime.jobs import PeriodicJobs
+from sitesieve.runtime.wiring import Components, live_components
+from sitesieve.verdicts.remote import ClassifierServer
+
+# It reads the store before every fetch, so it needs only the verdicts that it is working on.
+_CACHED_VERDICTS = 2_000
+
+
+def run_classifier(home: Home, sock: socket.socket, *, maintenance: bool) -> None:
+    """Serve until SIGTERM."""
+    uvloop.run(_serve(live_components(home, cached_verdicts=_CACHED_VERDICTS), sock, maintenance))
+
+
+async def _serve(components: Components, sock: socket.socket, maintenance: bool) -> None:
+    stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    jobs = PeriodicJobs(components, maintenance=maintenance, quiet=True)
+    classifier = ClassifierServer(
+        components.verdict_loader, components.cache, jobs.reloader.wait_until_current
+    )
+    server = await asyncio.start_server(classifier.serve_worker, sock=sock)
+    await stop.wait()
+    server.close()
+    jobs.stop()

@@ -1,0 +1,76 @@
+"""Loading the settings. Proxies, commands and the console all use this, and so they agree."""
+
+from dataclasses import dataclass
+
+from sitesieve.fetch.dns import Dns
+from sitesieve.fetch.routes import Routes
+from sitesieve.home import Home
+from sitesieve.lists.index import Lists
+from sitesieve.policy.load import load_users, parse_for_model, read_text
+from sitesieve.policy.rules import Rulebook
+from sitesieve.registry.models import model_in_use
+from sitesieve.settings.current import Settings
+from sitesieve.settings.last_good import load_or_fall_back
+from sitesieve.store.database import Store
+from sitesieve.tls.roots import tls_context
+from sitesieve_model.errors import InputError
+from sitesieve_model.model import Model
+
+
+@dataclass(frozen=True)
+class InForce:
+    """The settings that a proxy filters by, and why they differ from the files if they do."""
+
+    settings: Settings
+    policy_fault: str | None = None
+    model_fault: str | None = None
+
+
+class SettingsLoader:
+    def __init__(self, home: Home, store: Store, upstream: str | None = None) -> None:
+        """`upstream` takes the place of the policy's upstream proxy."""
+        self._home, self._store, self._upstream = home, store, upstream
+        self._dns = Dns()  # its cache outlives a reload
+
+    def load_file(self) -> Settings:
+        """The policy file as it stands, or an InputError that says what is wrong with it."""
+        text = read_text(self._home.policy)
+        return self._build(text, model_in_use(self._home, self._store))
+
+    def load_in_force(self) -> InForce:
+        """The policy file or, while that has a mistake, the last good policy."""
+        model = model_in_use(self._home, self._store)
+        return InForce(*load_or_fall_back(self._home, lambda text: self._build(text, model)))
+
+    def reload(self, old: Settings) -> InForce:
+        """New settings, in which a part that fails to load stays as it is in `old`."""
+        try:
+            model, model_fault = model_in_use(self._home, self._store), None
+        except InputError as error:
+            model, model_fault = old.model, str(error)
+        try:
+            settings, policy_fault = load_or_fall_back(
+                self._home, lambda text: self._build(text, model), old.text
+            )
+        except InputError as error:
+            return InForce(old, str(error), model_fault)
+        # A faulty file is tried every few seconds, which must not empty the caches each time.
+        unchanged = policy_fault and model is old.model and not old.lists.stale()
+        if unchanged and settings.users == old.users:
+            settings = old
+        return InForce(settings, policy_fault, model_fault)
+
+    def _build(self, text: str, model: Model) -> Settings:
+        policy = parse_for_model(text, self._home.policy, model.manifest)
+        network = policy.network
+        return Settings(
+            text=text,
+            policy=policy,
+            rulebook=Rulebook(policy),
+            model=model,
+            lists=Lists.open(policy.lists, self._home.lists),
+            users=load_users(network.htpasswd) if network.htpasswd else None,
+            routes=Routes(network, self._dns),
+            tls=tls_context(network.ca_file),
+            upstream=self._upstream or network.upstream,
+        )

@@ -1,0 +1,40 @@
+import asyncio
+
+import bcrypt
+import pytest
+
+from sitesieve.proxy import login
+
+USERS = {"ann": bcrypt.hashpw(b"right", bcrypt.gensalt(4))}
+
+
+@pytest.mark.parametrize(
+    ("header", "credentials"),
+    [
+        (" basic YW5uOmE6Yg==", ("ann", "a:b")),
+        ("Bearer YQ==", None),
+        ("Basic /w==", None),
+        ("Basic é", None),
+        (None, None),
+    ],
+)
+def test_reading_the_header(header, credentials):
+    assert login.basic_credentials(header) == credentials
+
+
+def test_guessing_stops_for_that_client_and_a_changed_password_counts_at_once():
+    async def steps():
+        logins = login.Logins()
+        for number in range(login.MAX_FAILURES):
+            assert not await logins.valid(
+                USERS, "guesser", ("ann", "x" * 90 if number == 0 else str(number))
+            )
+        assert not await logins.valid(USERS, "guesser", ("ann", "right"))
+        assert await logins.valid(USERS, "owner", ("ann", "right"))
+        # Once its owner has logged in, the right password must not give itself away by the cache.
+        assert not await logins.valid(USERS, "guesser", ("ann", "right"))
+        assert await logins.valid(USERS, "owner", ("ann", "right"))
+        changed = {"ann": bcrypt.hashpw(b"other", bcrypt.gensalt(4))}
+        assert not await logins.valid(changed, "owner", ("ann", "right"))
+
+    asyncio.run(steps())
