@@ -4,7 +4,6 @@ import asyncio
 import gc
 import signal
 import socket
-import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
@@ -31,8 +30,6 @@ def run_worker(
     publish: Callable[[WorkerStatus], None],
 ) -> None:
     """Serve until SIGTERM. Clients may not reach `own_ports` of this machine through the proxy."""
-    # How long traffic may have to wait for a thread that is writing logs or counts.
-    sys.setswitchinterval(0.0005)
     components = live_components(home, classifier_socket=classifier_socket)
     components.engine.admission.protect_ports(own_ports)
     uvloop.run(_serve(components, sock, publish))

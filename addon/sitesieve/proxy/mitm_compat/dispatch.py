@@ -1,7 +1,7 @@
 """Calling hooks directly, where we know every addon there is.
 
 mitmproxy starts a task for each hook, searches every addon for it, and suspends the connection
-until the loop comes round. For a small request that is a third of the work.
+until the loop comes round. docs/architecture.md gives what this saves.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from typing import Any
 
 from mitmproxy import exceptions
 from mitmproxy.master import Master
-from mitmproxy.proxy import commands, events, layer
+from mitmproxy.proxy import commands, layer
 from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.mode_specs import ProxyMode
 
@@ -28,7 +28,7 @@ class HookDispatcher:
         await (self._started.pop(hook, None) or self._call(hook))
 
     def inline[T](self, steps: layer.CommandGenerator[T]) -> layer.CommandGenerator[T]:
-        """`steps`, less its log lines and the hooks that could be run here and now."""
+        """Run a layer's `steps`, dropping its log lines and finishing the hooks that never wait."""
         reply = None
         while True:
             try:
@@ -62,43 +62,18 @@ class HookDispatcher:
                 log.exception("a fault in the %s hook", hook.name)
 
 
-class BatchingWriter(asyncio.StreamWriter):
-    """Sends in one system call all that one event gave rise to, such as a head and its body."""
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._batch: list[bytes | bytearray | memoryview] = []
-
-    def write(self, data: bytes | bytearray | memoryview) -> None:
-        self._batch.append(data)
-
-    def write_eof(self) -> None:
-        self.flush()
-        super().write_eof()
-
-    def flush(self) -> None:
-        if self._batch:
-            batch, self._batch = self._batch, []
-            if not self.is_closing():
-                self.writelines(batch)
-
-
 class DirectHandler(ProxyConnectionHandler):
     def __init__(
         self,
         master: Master,
         hooks: HookDispatcher,
         reader: asyncio.StreamReader,
-        writer: BatchingWriter,
+        writer: asyncio.StreamWriter,
         mode: ProxyMode,
     ) -> None:
         super().__init__(master, reader, writer, master.options, mode)  # type: ignore[no-untyped-call]
-        self.hooks, self._writer = hooks, writer
+        self.hooks = hooks
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
         with self.timeout_watchdog.disarm():
             await self.hooks.run(hook)
-
-    async def server_event(self, event: events.Event) -> None:
-        await super().server_event(event)
-        self._writer.flush()

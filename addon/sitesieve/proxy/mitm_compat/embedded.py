@@ -2,9 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from mitmproxy import http, master, options
@@ -13,7 +12,7 @@ from mitmproxy.connection import Client
 from mitmproxy.proxy.layers import modes
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from sitesieve.proxy.mitm_compat.dispatch import BatchingWriter, DirectHandler, HookDispatcher
+from sitesieve.proxy.mitm_compat.dispatch import DirectHandler, HookDispatcher
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 
 
@@ -21,14 +20,13 @@ class EmbeddedMitmproxy:
     def __init__(self, addon: object, confdir: Path) -> None:
         """Make it on the running event loop."""
         silence_connection_log()
-        asyncio.get_running_loop().set_task_factory(_eager_task)
         self._server, tls = proxyserver.Proxyserver(), tlsconfig.TlsConfig()
         self._master = master.Master(options.Options(confdir=str(confdir)))
         self._master.addons.add(self._server, tls)
         self._hooks = HookDispatcher([addon, disable_h2c.DisableH2C(), tls])
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
-        # A check of field types that mitmproxy itself leaves out under `python -O`.
+        # Drop a slow check of field types, which mitmproxy itself leaves out under `python -O`.
         http.MessageData.__post_init__ = lambda self: None  # type: ignore[method-assign]
 
     async def serve(
@@ -57,7 +55,7 @@ class EmbeddedMitmproxy:
         if not transport.get_extra_info("peername"):  # the client has gone already
             transport.close()
             return
-        writer = BatchingWriter(transport, protocol, reader, loop)
+        writer = asyncio.StreamWriter(transport, protocol, reader, loop)
 
         mode = "regular"
         if upstream and not tunnel_to:
@@ -77,11 +75,3 @@ class EmbeddedMitmproxy:
             await handler.handle_client()
         if transport.get_write_buffer_size():  # closing would wait for ever for the client to read
             loop.call_later(idle_timeout, transport.abort)
-
-
-def _eager_task(
-    loop: asyncio.AbstractEventLoop, coro: Coroutine[Any, Any, Any], **options: Any
-) -> asyncio.Task[Any]:
-    """Most of mitmproxy's hook tasks never wait. asyncio's own factory refuses uvloop's options."""
-    options["eager_start"] = True
-    return asyncio.Task(coro, loop=loop, **options)
