@@ -16,7 +16,7 @@ SHORT_PAGE = 1_500
 _OPENING, _PADDED_PAGE = 600, 6_000
 _BARE_PAGE = 200
 # Screens that are the site's own, and the most text that each has.
-DOORS = {AGE_GATE: 700, "a sign-in, consent or splash screen": 120}
+ENTRY_SCREENS = {AGE_GATE: 700, "a sign-in, consent or splash screen": 120}
 _TITLE_SLACK = 10
 _TITLE_PARTS = re.compile(r"\s[-–—·]\s|[|:]")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
@@ -52,7 +52,7 @@ def notice_in(page: Page) -> str | None:
     words = f"{title} {_plain(page.text[:SHORT_PAGE])}"
     bare = bool(page.text) and size + len(page.description) <= _BARE_PAGE
     for wording in _wordings():
-        if size > DOORS.get(wording.kind, size):
+        if size > ENTRY_SCREENS.get(wording.kind, size):
             continue
         if (
             (size <= _PADDED_PAGE and _found(wording.opening, words[:_OPENING]))

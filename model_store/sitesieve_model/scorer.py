@@ -50,7 +50,7 @@ class Scorer:
         scores: Floats = (values * self.scale[rows]) @ weights + self.bias
         return scores
 
-    def telling(self, rows: Indices, values: Floats, category: int, most: int) -> list[str]:
+    def top_terms(self, rows: Indices, values: Floats, category: int, most: int) -> list[str]:
         """The terms that add most to one category's score, best first."""
         shares = values * self.scale[rows] * self.weights[rows, category]
         best = np.argsort(-shares)[:most]
