@@ -100,7 +100,7 @@ def unlabelled_and_names(model, data):
     lists = names.read_lists(data / "hosts.tsv.gz")
     seen = names.listed_ordinary(lists)
     seen |= names.names_of(site.host for site in read_corpus(sorted(data.glob("sites/*.gz"))))
-    seen = seen.union(*(lists[key] for keys in names.LEARNT.values() for key in keys))
+    seen = seen.union(*(lists[key] for keys in names.TRAINING_LISTS.values() for key in keys))
     measured = {key: lists[key] for key in UNSEEN_LISTS}
     measured["unlabelled rows"] = names.names_of(row["host"] for row in rows)
     for source in ("kagi-bangs", "2fa"):

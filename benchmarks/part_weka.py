@@ -12,7 +12,7 @@ from sitesieve_train.corpus import read_corpus
 from sitesieve_train.curves import measure_point
 from sitesieve_train.estimator import fit_gate
 from sitesieve_train.fit import Settings
-from sitesieve_train.methods import PAPER_COST, paper_svm
+from sitesieve_train.paper import PAPER_COST, paper_svm
 from sitesieve_train.part import PartClassifier
 from sitesieve_train.progress import bars
 from sitesieve_train.split import split

@@ -36,7 +36,7 @@ def base_without(source, data, vectors):
         (sites := Path(folder, "sites")).mkdir()
         for file in others:
             (sites / file.name).symlink_to(file.absolute())
-        model = Model(recipe.build(Path(folder), vectors, Model.load().names))
+        model = recipe.build(Path(folder), vectors, Model.load().names).model
     return model, {example.site for example in read_corpus(others)}
 
 
@@ -47,9 +47,8 @@ def at_random(_base, examples):
 def most_doubted(base, examples):
     """As a queue offers them. The rest is a half from which none was taken, and so is no easier."""
     half = len(examples) // 2
-    return sorted(examples[:half], key=lambda e: base.judge(e.page).confidence)[:REVIEWS], examples[
-        half:
-    ]
+    by_confidence = sorted(examples[:half], key=lambda e: base.judge(e.page).confidence)
+    return by_confidence[:REVIEWS], examples[half:]
 
 
 def figures(model, rest, test, accuracy):

@@ -9,9 +9,28 @@ from numpy.typing import ArrayLike, NDArray
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.scorer import Floats
 
-_LEADERS = 5
-# Turns SVM scores into something like chances.
-_SHARPNESS = 5
+_TOP_SCORES = 5
+# The SVM's scores are multiplied by this before a softmax turns them into probabilities.
+_SOFTMAX_SCALE = 5
+
+
+def feature_names(categories: Sequence[str]) -> list[str]:
+    """The name of each column of `gate_input`. `gate_features` gives all but the last five.
+
+    A saved forest refers to columns by position, so their order is part of the model format.
+    """
+    ranks = range(1, min(_TOP_SCORES, len(categories)) + 1)
+    return [
+        *(f"score:{category}" for category in categories),
+        *(f"top_score:{rank}" for rank in ranks),
+        *(f"lead_over:{rank}" for rank in ranks[1:]),
+        *(f"guess_is:{category}" for category in categories),
+        "guess_probability",
+        "restricted_probability",
+        "guess_is_restricted",
+        "known_terms",
+        "known_share",
+    ]
 
 
 def gate_features(scores: Floats) -> Floats:
@@ -20,26 +39,33 @@ def gate_features(scores: Floats) -> Floats:
     A tree tests one column at a time, so it cannot work out from the raw scores which is best or
     by how much. It is also given the best few in order, their gaps, and the winning category.
     """
-    leaders = np.sort(scores, axis=1)[:, : -_LEADERS - 1 : -1]
-    gaps = leaders[:, :1] - leaders[:, 1:]
-    winner = scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-    return np.concatenate([scores, leaders, gaps, winner], axis=1, dtype=np.float32)
+    top_scores = np.sort(scores, axis=1)[:, : -_TOP_SCORES - 1 : -1]
+    lead_over = top_scores[:, :1] - top_scores[:, 1:]
+    guess_is = scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+    return np.concatenate([scores, top_scores, lead_over, guess_is], axis=1, dtype=np.float32)
 
 
-def gate_input(scores: Floats, restricted: NDArray[np.bool_], terms: ArrayLike) -> Floats:
-    """`gate_features`, then what tells a harmful mistake from a harmless one, and the page's size.
+def gate_input(scores: Floats, restricted: NDArray[np.bool_], term_counts: ArrayLike) -> Floats:
+    """Every column that a saved forest may read: `gate_features`, and five more.
 
-    `restricted` marks the columns of `scores`. `terms` has each page's numbers of known and of all
-    distinct terms. A forest that was fitted on `gate_features` alone never looks at the rest.
+    The five tell a harmful mistake from a harmless one, and give the page's size. `restricted`
+    marks the columns of `scores`. `term_counts` has two numbers for each page: its distinct terms
+    that the model knows, and all its distinct terms.
     """
-    odds = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
-    odds /= odds.sum(axis=1, keepdims=True)
-    pooled = odds @ restricted
-    blocks = restricted[scores.argmax(axis=1)]
-    known, distinct = np.transpose(terms)
-    best = np.where(blocks, pooled, odds.max(axis=1))
-    more = np.array([best, pooled, blocks, known, known / np.maximum(distinct, 1)]).T
-    return np.concatenate([gate_features(scores), more], axis=1, dtype=np.float32)
+    probabilities = np.exp(_SOFTMAX_SCALE * (scores - scores.max(axis=1, keepdims=True)))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    restricted_probability = probabilities @ restricted
+    guess_is_restricted = restricted[scores.argmax(axis=1)]
+    # One restricted category in place of another does no harm, so they count as one guess.
+    guess_probability = np.where(
+        guess_is_restricted, restricted_probability, probabilities.max(axis=1)
+    )
+    known_terms, all_terms = np.transpose(term_counts)
+    known_share = known_terms / np.maximum(all_terms, 1)
+    more = np.array(
+        [guess_probability, restricted_probability, guess_is_restricted, known_terms, known_share]
+    )
+    return np.concatenate([gate_features(scores), more.T], axis=1, dtype=np.float32)
 
 
 def after_vetoes(

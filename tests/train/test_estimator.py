@@ -4,6 +4,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -122,3 +123,38 @@ def test_row_weights_reach_every_fold(data):
 def test_bad_parameters_are_named(data, params, message):
     with pytest.raises(ValueError, match=message):
         gated(**params).fit(*data[:2])
+
+
+def test_other_guesses_may_count_as_right(data):
+    X, y = data[:2]
+    acceptable = np.eye(4, dtype=bool)[y]
+    acceptable[y == 0] = True
+    model = gated(cv=2).fit(X, y, acceptable=acceptable)
+    assert model.right_[y == 0].all()
+    assert not model.right_[y == 1].all()
+    with pytest.raises(ValueError, match="acceptable must be rows by classes"):
+        gated().fit(X, y, acceptable=acceptable[:, :3])
+
+
+def test_heavy_mistakes_make_the_gate_stricter(data):
+    X, y = data[:2]
+    heavy = np.where(np.eye(4, dtype=bool)[y], 1.0, 8.0)
+    plain, strict = (gated(cv=2).fit(X, y, gate_weight=weight) for weight in (None, heavy))
+    assert strict.accepts(data[2]).mean() < plain.accepts(data[2]).mean() - 0.1
+
+
+def test_the_gate_can_read_more_than_scores(data):
+    X, y = data[:2]
+    model = gated(cv=2, features=lambda scores, truth: (scores.argmax(axis=1) == truth)[:, None])
+    model.fit(X, y, gate_context=y)
+    X, y = data[2:]
+    assert list(model.accepts(X, y)) == list(model.predict(X) == y)
+    with pytest.raises(ValueError, match="gate_context"):
+        model.accepts(X)
+
+
+def test_folds_from_a_splitter(data):
+    model = gated(cv=StratifiedKFold(2), gate=LogisticRegression(), gate_cv=KFold(3))
+    assert model.fit(*data[:2]).confidence_.shape == data[1].shape
+    with pytest.raises(ValueError, match="each row exactly once"):
+        gated(cv=ShuffleSplit(2)).fit(*data[:2])

@@ -29,7 +29,9 @@ def test_sharpening_is_chosen_where_idle_words_drown_the_telling_ones():
 
 @pytest.mark.parametrize("categories", [CATEGORIES, CATEGORIES[:2]])
 def test_a_sharpened_svm_survives_export(categories, monkeypatch):
-    monkeypatch.setattr("sitesieve_train.fit.choose_svm", lambda *_: SharpenedSVM(random_state=0))
+    monkeypatch.setattr(
+        "sitesieve_train.default_recipe.choose_svm", lambda *_: SharpenedSVM(random_state=0)
+    )
     model = fit(made_up(200, categories), Settings(jobs=1)).model
     assert model.manifest.training["svm"] == "SharpenedSVM"
     unseen = made_up(40, categories, noise=0, seed=1)

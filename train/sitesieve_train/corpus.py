@@ -37,6 +37,9 @@ class Example:
         """What keeps examples on one side of a split: their site, or else their very words."""
         return site_of(self.host) if self.host else self.words
 
+    def is_right(self, guess: str) -> bool:
+        return bool(guess) and guess in (self.category, self.also)
+
     @property
     def words(self) -> str:
         page = self.page

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,11 @@ from sitesieve_model.scorer import Floats, Indices
 from sitesieve_train.curves import Flags, measure_curve
 from sitesieve_train.progress import Progress, silent
 
+type Fold = tuple[Indices, Indices]
+"""The training rows and the held-out rows."""
+
 EVEN_ODDS = 0.5
+_DEFAULT_FOLDS = 5
 
 
 def default_svm() -> LinearSVC:
@@ -46,7 +51,10 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
     features : turns the estimator's scores into the gate's input. None passes them as they are.
     cost : how many needless rejections a wrong label is worth while the gate learns.
     target_accuracy : the accuracy to hold accepted guesses to. It excludes `cost`.
-    cv : the number of folds that give the gate its scores. None trains it in-sample.
+    cv : the folds that give the gate its scores, as a number or a scikit-learn splitter.
+        None trains the gate in-sample.
+    gate_cv : the folds on which the gate's own confidence is measured; by default those of `cv`.
+        A gate with out-of-bag votes needs none.
     reject_label : what `predict_or_reject` gives in place of a rejected guess.
     progress : told of each long step.
 
@@ -64,10 +72,11 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         estimator: Any = None,
         gate: Any = None,
         *,
-        features: Callable[[Floats], Floats] | None = gate_features,
+        features: Callable[..., Floats] | None = gate_features,
         cost: float | None = None,
         target_accuracy: float | None = None,
-        cv: int | None = 5,
+        cv: Any = _DEFAULT_FOLDS,
+        gate_cv: Any = None,
         reject_label: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -79,15 +88,31 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         self.cost = cost
         self.target_accuracy = target_accuracy
         self.cv = cv
+        self.gate_cv = gate_cv
         self.reject_label = reject_label
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, groups: Any = None, **row_params: Any) -> Self:
-        """Rows that share one of `groups`, such as a site, are never split between folds.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        acceptable: Flags | None = None,
+        gate_weight: Floats | None = None,
+        gate_context: Any = None,
+        **row_params: Any,
+    ) -> Self:
+        """Fit the estimator, then the gate on the estimator's held-out scores.
 
-        `row_params`, such as `sample_weight`, hold a value for each row and go to the estimator.
+        groups : rows of one group, such as a site, are never split between folds.
+        acceptable : rows by sorted classes, true where that guess counts as right for that row.
+            By default only the row's class in `y` does.
+        gate_weight : rows by sorted classes, the row's weight for the gate if that is the guess.
+        gate_context : a value for each row, which `features` takes as its second argument.
+        row_params : a value for each row, such as `sample_weight`. They go to the estimator.
         """
         self._check_parameters()
         X, y = validate_data(self, X, y, accept_sparse="csr")
@@ -95,45 +120,53 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         self.classes_, truth = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and at least two are needed")
+        check_consistent_length(y, groups, gate_context, *row_params.values())
+        shape = (len(y), len(self.classes_))
+        for name, table in {"acceptable": acceptable, "gate_weight": gate_weight}.items():
+            if table is not None and np.shape(table) != shape:
+                raise ValueError(f"{name} must be rows by classes, {shape}, not {np.shape(table)}")
         self._seed = check_random_state(self.random_state).randint(2**31 - 1)
-        groups = np.arange(len(y)) if groups is None else groups
-        check_consistent_length(y, groups, *row_params.values())
-        self._folds = site_folds(groups, self.cv or 5, self._seed)
-        estimator = self._own(self.estimator, default_svm)
-        folds = self._folds if self.cv else []
-        jobs = [delayed(estimator.fit)(X, y, **row_params)]
-        jobs += [
-            delayed(fold_scores)(estimator, X, y, self.classes_, *fold, **row_params)
-            for fold in folds
-        ]
-        done = Parallel(self.n_jobs, return_as="generator")(jobs)
-        self.estimator_, *parts = self.progress(done, "Fitting the SVM", len(jobs))
-        self.scores_ = _gather(parts, folds) if folds else class_scores(self.estimator_, X)
-        self.right_ = self.scores_.argmax(axis=1) == truth
+        # Numbers stand in for the groups, which may be long strings.
+        self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        self._y = y
+        self._gate_context = gate_context
+
+        self._fit_estimator(X, y, row_params)
+        guesses = self.scores_.argmax(axis=1)
+        guessed = (np.arange(len(y)), guesses)
+        self.right_ = guesses == truth if acceptable is None else np.asarray(acceptable)[guessed]
+        self._gate_weight = None if gate_weight is None else np.asarray(gate_weight)[guessed]
         return self.refit_gate()
 
     def refit_gate(self) -> Self:
         """Fit only the gate again, after `set_params` of its own parameters. This is quick."""
         check_is_fitted(self, "scores_")
         self._check_parameters()
-        seen, right = self._gate_input(self.scores_), self.right_
-        gate = self._own(self.gate, default_gate)
+        features = self._gate_input(self.scores_, self._gate_context)
+        gate = self._seeded_copy(self.gate, default_gate)
         out_of_bag = getattr(gate, "oob_score", False)
-        if out_of_bag and self.cost is not None:
-            # A costly row is drawn into nearly every bag, which leaves no trees to judge it.
-            gate, out_of_bag = gate.set_params(oob_score=False), False
-        folds = [] if out_of_bag else self._folds
-        everything = np.arange(len(right))
-        trains = [everything, *(train for train, _ in folds)]
-        fits = (fit_gate(gate, seen[rows], right[rows], self.cost, self.n_jobs) for rows in trains)
-        self.gate_, *others = self.progress(fits, "Fitting the gate", len(trains))
+        if out_of_bag and (self.cost is not None or self._gate_weight is not None):
+            # A heavy row is drawn into nearly every bag, which leaves no trees to judge it.
+            gate.set_params(oob_score=False)
+            out_of_bag = False
+
+        def fit_on(rows: Indices) -> Any:
+            weight = None if self._gate_weight is None else self._gate_weight[rows]
+            return fit_gate(gate, features[rows], self.right_[rows], self.cost, self.n_jobs, weight)
+
+        folds = [] if out_of_bag else self._folds(self.gate_cv or self.cv or _DEFAULT_FOLDS)
+        row_sets = [np.arange(len(features)), *(train for train, _ in folds)]
+        fits = map(fit_on, row_sets)
+        self.gate_, *fold_gates = self.progress(fits, "Fitting the gate", len(row_sets))
         if out_of_bag:
             self.confidence_ = chance_right(self.gate_, self.gate_.oob_decision_function_)
         else:
-            pairs = zip(others, folds, strict=True)
-            parts = [chance_right(g, g.predict_proba(seen[test])) for g, (_, test) in pairs]
-            self.confidence_ = _gather(parts, folds)
-        self.curve_ = measure_curve(self.confidence_, right)
+            parts = [
+                chance_right(fold_gate, fold_gate.predict_proba(features[test]))
+                for fold_gate, (_, test) in zip(fold_gates, folds, strict=True)
+            ]
+            self.confidence_ = _in_row_order(parts, folds)
+        self.curve_ = measure_curve(self.confidence_, self.right_)
         self.threshold_ = self._threshold()
         return self
 
@@ -147,21 +180,23 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
         X = self._checked(X)
         return self.classes_[class_scores(self.estimator_, X).argmax(axis=1)]
 
-    def score_samples(self, X: Any) -> Floats:
-        """The gate's confidence in each guess."""
+    def score_samples(self, X: Any, gate_context: Any = None) -> Floats:
+        """The gate's confidence in each guess. It needs `gate_context` if `fit` had one."""
         X = self._checked(X)
-        seen = self._gate_input(class_scores(self.estimator_, X))
-        return chance_right(self.gate_, self.gate_.predict_proba(seen))
+        if (gate_context is None) != (self._gate_context is None):
+            raise ValueError("gate_context must be given both to fit and here, or to neither")
+        features = self._gate_input(class_scores(self.estimator_, X), gate_context)
+        return chance_right(self.gate_, self.gate_.predict_proba(features))
 
-    def accepts(self, X: Any) -> Flags:
+    def accepts(self, X: Any, gate_context: Any = None) -> Flags:
         """Whether the gate accepts each guess."""
-        accepted: Flags = self.score_samples(X) >= self.threshold_
+        accepted: Flags = self.score_samples(X, gate_context) >= self.threshold_
         return accepted
 
-    def predict_or_reject(self, X: Any) -> NDArray[np.object_]:
+    def predict_or_reject(self, X: Any, gate_context: Any = None) -> NDArray[np.object_]:
         """The accepted guesses, with `reject_label` in place of the others."""
         labels: NDArray[np.object_] = self.predict(X).astype(object)
-        labels[~self.accepts(X)] = self.reject_label
+        labels[~self.accepts(X, gate_context)] = self.reject_label
         return labels
 
     def __sklearn_tags__(self) -> Tags:
@@ -177,21 +212,51 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
             raise ValueError(f"cost must be a positive number, not {self.cost}")
         if self.target_accuracy is not None and not 0 < self.target_accuracy <= 1:
             raise ValueError(f"target_accuracy must be in (0, 1], not {self.target_accuracy}")
-        if self.cv is not None and self.cv < 2:
-            raise ValueError(f"cv must be None or at least 2, not {self.cv}")
+        for name, cv in {"cv": self.cv, "gate_cv": self.gate_cv}.items():
+            if isinstance(cv, Integral) and int(cv) < 2:
+                raise ValueError(f"{name} must be None or at least 2, not {cv}")
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse="csr", reset=False)
 
-    def _own(self, given: Any, default: Callable[[], Any]) -> Any:
-        """A fresh copy of a part, which takes our seed unless it has its own."""
-        part = default() if given is None else clone(given)
-        unseeded = (k for k, v in part.get_params().items() if "random_state" in k and v is None)
-        return part.set_params(**dict.fromkeys(unseeded, self._seed))
+    def _fit_estimator(self, X: Any, y: Any, row_params: dict[str, Any]) -> None:
+        """Set `estimator_` from all the rows, and `scores_` from the folds."""
+        estimator = self._seeded_copy(self.estimator, default_svm)
+        folds = [] if self.cv is None else self._folds(self.cv)
+        jobs = [delayed(estimator.fit)(X, y, **row_params)]
+        jobs += [
+            delayed(fold_scores)(estimator, X, y, self.classes_, *fold, **row_params)
+            for fold in folds
+        ]
+        done = Parallel(self.n_jobs, return_as="generator")(jobs)
+        self.estimator_, *parts = self.progress(done, "Fitting the SVM", len(jobs))
+        self.scores_ = _in_row_order(parts, folds) if folds else class_scores(self.estimator_, X)
 
-    def _gate_input(self, scores: Floats) -> Floats:
-        return scores if self.features is None else self.features(scores)
+    def _folds(self, cv: Any) -> list[Fold]:
+        rows = np.arange(len(self._y))
+        if isinstance(cv, Integral):
+            return site_folds(rows if self._groups is None else self._groups, int(cv), self._seed)
+        folds = list(cv.split(rows, self._y, self._groups))
+        held_out = np.sort(np.concatenate([test for _, test in folds]))
+        if not np.array_equal(held_out, rows):
+            raise ValueError(f"{cv} must hold out each row exactly once")
+        return folds
+
+    def _seeded_copy(self, given: Any, default: Callable[[], Any]) -> Any:
+        """A fresh copy of the estimator or the gate, which takes our seed unless it has its own."""
+        part = default() if given is None else clone(given)
+        for name, value in part.get_params().items():
+            if "random_state" in name and value is None:
+                part.set_params(**{name: self._seed})
+        return part
+
+    def _gate_input(self, scores: Floats, context: Any) -> Floats:
+        if self.features is None:
+            return scores
+        if context is None:
+            return self.features(scores)
+        return self.features(scores, context)
 
     def _threshold(self) -> float:
         if self.target_accuracy is None:
@@ -203,8 +268,8 @@ class GatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # ty
             return np.inf
 
 
-def site_folds(groups: Any, folds: int, seed: int) -> list[tuple[Indices, Indices]]:
-    """The training and the held-out rows of each fold, with fewer folds if groups are few."""
+def site_folds(groups: Any, folds: int, seed: int) -> list[Fold]:
+    """Folds that keep each group whole. There are fewer than `folds` if groups are few."""
     names, numbers = np.unique(groups, return_inverse=True)
     if len(names) == 1:
         raise ValueError("all rows are in one group, so none can be held out")
@@ -233,16 +298,27 @@ def fold_scores(
     return scores
 
 
-def fit_gate(gate: Any, seen: Floats, right: Flags, cost: float | None, n_jobs: int | None) -> Any:
+def fit_gate(
+    gate: Any,
+    features: Floats,
+    right: Flags,
+    cost: float | None,
+    n_jobs: int | None,
+    weight: Floats | None = None,
+) -> Any:
     """A copy of `gate`, fitted so that each wrong guess weighs as much as `cost` right ones."""
     gate = clone(gate)
-    threads = {"n_jobs": n_jobs} if "n_jobs" in gate.get_params() else {}
-    weights = np.where(right, 1.0, cost or 1.0)
-    # Learners read weights as counts of rows, so the total is kept.
-    costs = {} if cost is None else {"sample_weight": weights / weights.mean()}
-    gate.set_params(**threads).fit(seen, right, **costs)
-    # Threads would add up the votes in no fixed order, and the last digits would vary.
-    return gate.set_params(**dict.fromkeys(threads))
+    if cost is not None:
+        costs = np.where(right, 1.0, cost)
+        # Learners read weights as counts of rows, so the total is kept.
+        costs /= costs.mean()
+        weight = costs if weight is None else weight * costs
+    fit_params = {} if weight is None else {"sample_weight": weight}
+    if "n_jobs" not in gate.get_params():
+        return gate.fit(features, right, **fit_params)
+    gate.set_params(n_jobs=n_jobs).fit(features, right, **fit_params)
+    # Predict in one thread: several add up the votes in no fixed order, and the last digits vary.
+    return gate.set_params(n_jobs=None)
 
 
 def chance_right(gate: Any, probabilities: Floats) -> Floats:
@@ -251,7 +327,7 @@ def chance_right(gate: Any, probabilities: Floats) -> Floats:
     return chance
 
 
-def _gather(parts: list[Floats], folds: list[tuple[Indices, Indices]]) -> Floats:
+def _in_row_order(parts: list[Floats], folds: list[Fold]) -> Floats:
     """Each fold's results, put back in the order of the rows."""
     order = np.argsort(np.concatenate([test for _, test in folds]))
     gathered: Floats = np.concatenate(parts)[order]

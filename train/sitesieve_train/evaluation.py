@@ -36,7 +36,7 @@ class Answers:
         accepted: Flags,
     ) -> Self:
         pairs = zip(examples, guesses, strict=True)
-        right = [bool(guess) and guess in (e.category, e.also) for e, guess in pairs]
+        right = [example.is_right(guess) for example, guess in pairs]
         truth = np.array([example.category for example in examples])
         return cls(truth, np.array(guesses), np.array(right), confidence, accepted)
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from sitesieve_model.errors import InputError
 from sitesieve_model.folder import MANIFEST
-from sitesieve_model.gate import Forest, gate_features
+from sitesieve_model.gate import Forest, gate_input
 from sitesieve_model.model import Model
 from sitesieve_model.page import Page
-from sitesieve_model.scorer import Floats, Scorer
+from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_model.terms import count_terms
 
 # Rounding the weights to eight bits moves a score by a few thousandths.
@@ -27,7 +27,11 @@ def tabulate(terms: Sequence[str], idf: Floats, weights: Floats, bias: Floats) -
     return Scorer(terms, idf.astype(np.float32), rounded, scale, bias.astype(np.float32))
 
 
-def flatten(forest: Any) -> Forest:
+def flatten(forest: Any, columns: Indices | None = None) -> Forest:
+    """A fitted forest as flat arrays.
+
+    `columns` says where each of its features stands in `gate_input`. By default they come first.
+    """
     trees = [tree.tree_ for tree in forest.estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -36,14 +40,18 @@ def flatten(forest: Any) -> Forest:
         return np.concatenate([getattr(tree, name) for tree in trees])
 
     children = np.column_stack([joined("children_left"), joined("children_right")])
+    # Number the nodes across all trees, and make each leaf its own child.
     itself = np.arange(len(children))[:, None]
     children = np.where(children < 0, itself, children + np.repeat(roots, sizes)[:, None])
     # Features are 32-bit, so a threshold that is rounded down splits them just as before.
     exact = joined("threshold")
     near = exact.astype(np.float32)
+    feature = np.maximum(joined("feature"), 0)  # scikit-learn marks a leaf with a negative one
+    if columns is not None:
+        feature = columns[feature]
     return Forest(
         roots=roots.astype(np.int32),
-        feature=np.maximum(joined("feature"), 0).astype(np.int32),
+        feature=feature.astype(np.int32),
         threshold=np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near),
         children=children.ravel().astype(np.int32),
         value=(joined("value")[:, 0] @ forest.classes_.astype(float)).astype(np.float32),
@@ -51,19 +59,18 @@ def flatten(forest: Any) -> Forest:
     )
 
 
-def check_scores(model: Model, pages: Sequence[Page], scores: Floats) -> None:
-    """Raise unless the model gives the SVM's `scores` for `pages`."""
-    served = [model.scorer.scores(*model.scorer.vector(count_terms(page))) for page in pages]
-    np.testing.assert_allclose(served, scores, atol=_SCORE_TOLERANCE, err_msg="exported SVM")
-
-
-def check(model: Model, pages: Sequence[Page], scores: Floats, forest: Any) -> None:
-    """Raise unless the model gives the SVM's `scores` for `pages`, and the forest's votes."""
-    check_scores(model, pages, scores)
-    seen = gate_features(scores)
-    votes = forest.predict_proba(seen) @ forest.classes_.astype(float)
-    walked = [model.forest.confidence(row) for row in seen]
-    np.testing.assert_allclose(walked, votes, atol=1e-6, err_msg="exported forest")
+def check(model: Model, pages: Sequence[Page], scores: Floats, confidence: Floats) -> None:
+    """Raise unless the saved model gives `pages` the SVM's `scores` and the gate's `confidence`."""
+    served_scores, term_counts = [], []
+    for page in pages:
+        counts = count_terms(page)
+        rows, values = model.scorer.vector(counts)
+        served_scores.append(model.scorer.scores(rows, values))
+        term_counts.append((len(rows), len(counts)))
+    np.testing.assert_allclose(served_scores, scores, atol=_SCORE_TOLERANCE, err_msg="exported SVM")
+    features = gate_input(scores, model.restricted, term_counts)
+    served_confidence = [model.forest.confidence(row) for row in features]
+    np.testing.assert_allclose(served_confidence, confidence, atol=1e-6, err_msg="exported forest")
 
 
 def check_destination(folder: Path) -> None:

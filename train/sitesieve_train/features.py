@@ -1,4 +1,4 @@
-"""Pages as a sparse matrix, through the same terms and weighting that serve live traffic."""
+"""What the SVM and the gate see, through the same code that serves live traffic."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,9 +9,11 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sitesieve_model.errors import InputError
+from sitesieve_model.categories import RESTRICTED
+from sitesieve_model.errors import InputError, did_you_mean
+from sitesieve_model.gate import feature_names, gate_input
 from sitesieve_model.page import Page
-from sitesieve_model.scorer import Floats, look_up, weigh
+from sitesieve_model.scorer import Floats, Indices, look_up, weigh
 from sitesieve_model.terms import count_terms
 from sitesieve_train.progress import Progress, silent
 
@@ -44,16 +46,16 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.progress = progress
 
     def fit(self, pages: Sequence[Page | str], y: Any = None) -> Self:
-        seen: Counter[str] = Counter()
+        pages_with: Counter[str] = Counter()
         for counts in self._counts(pages, "Collecting terms"):
-            seen.update(counts.keys())
+            pages_with.update(counts.keys())
         least = 1 if len(pages) < _SMALL_CORPUS else 2
-        common = (term for term, n in seen.most_common(self.max_terms) if n >= least)
+        common = (term for term, n in pages_with.most_common(self.max_terms) if n >= least)
         self.terms_ = sorted({*common, *self.extra_terms})
         if not self.terms_:
             raise InputError("the corpus has no words to learn from")
         self.index_ = {term: column for column, term in enumerate(self.terms_)}
-        frequency = np.array([seen[term] for term in self.terms_])
+        frequency = np.array([pages_with[term] for term in self.terms_])
         self.idf_ = inverse_frequency(frequency, len(pages))
         return self
 
@@ -73,3 +75,26 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _counts(self, pages: Sequence[Page | str], label: str) -> Iterable[dict[str, float]]:
         for page in self.progress(pages, label, len(pages)):
             yield count_terms(Page(text=page) if isinstance(page, str) else page)
+
+
+class NamedGateFeatures:
+    """Some columns of `gate_input`, chosen by name, as the `features` of a `GatedClassifier`."""
+
+    def __init__(self, categories: Sequence[str], names: Iterable[str]) -> None:
+        available = feature_names(categories)
+        self.names = tuple(names)
+        for name in self.names:
+            if name not in available:
+                hint = did_you_mean(name, available)
+                raise ValueError(f'no gate feature is named "{name}"{hint}')
+        self.columns: Indices = np.array([available.index(name) for name in self.names])
+        self._restricted = np.array([category in RESTRICTED for category in categories])
+
+    def __call__(self, scores: Floats, term_counts: Indices) -> Floats:
+        return gate_input(scores, self._restricted, term_counts)[:, self.columns]
+
+
+def term_counts(pages: Sequence[Page], matrix: csr_array) -> Indices:
+    """For each page, the number of distinct terms in its row of `matrix`, and in the page."""
+    known = np.diff(matrix.indptr)
+    return np.column_stack([known, [len(count_terms(page)) for page in pages]])

@@ -23,6 +23,7 @@ from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:
     from sitesieve_train.evaluation import Answers
+    from sitesieve_train.recipe import Recipe
 
 app = typer.Typer()
 
@@ -33,6 +34,14 @@ def evaluate(
     model: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Measure this model on the whole corpus; train nothing."),
+    ] = None,
+    shipped_recipe: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="VECTORS",
+            help="Measure the shipped model's recipe, with this file from train/embed.py, "
+            "in place of the default recipe.",
+        ),
     ] = None,
     target_accuracy: TargetAccuracy = None,
     cost: Cost = None,
@@ -55,39 +64,49 @@ def evaluate(
     from dataclasses import replace
 
     from sitesieve_model.model import Model
-    from sitesieve_train import methods
+    from sitesieve_train.comparison import MARGIN_CONTROL, compare
+    from sitesieve_train.default_recipe import DEFAULT_ACCURACY
     from sitesieve_train.evaluation import Answers, judge_all
-    from sitesieve_train.fit import DEFAULT_ACCURACY, Settings
+    from sitesieve_train.fit import Settings
+    from sitesieve_train.paper import PAPER_COST
     from sitesieve_train.progress import bars
 
     if model and (cost is not None or repeats > 1):
         raise InputError("--cost and --repeats are for training, and --model trains nothing")
+    if model and shipped_recipe:
+        raise InputError("--shipped-recipe is for training, and --model trains nothing")
     settings = Settings(cost=cost, jobs=jobs or -1)
-    if target_accuracy is not None:
+    if target_accuracy is not None or shipped_recipe:
         # The cost is then for the paper's methods alone.
         settings = replace(settings, cost=None, target_accuracy=target_accuracy)
     if plots:
         _prepare_plots(plots)
     loaded = Model.load(model) if model else None
+    recipe = _recipe(shipped_recipe)
     examples = load_examples(corpora, encoding, skip_bad)
 
     runs: list[dict[str, Answers]] = []
     if loaded:
-        if unknown := sorted({example.category for example in examples} - {*loaded.categories}):
-            note(f"the model can never give these categories: {', '.join(unknown)}")
+        unknown = {example.category for example in examples} - set(loaded.categories)
+        if unknown:
+            note(f"the model can never give these categories: {', '.join(sorted(unknown))}")
         gated, margin = judge_all(loaded, examples, target_accuracy, bars)
-        runs.append({methods.MARGIN: margin, f"model {loaded.id}": gated})
+        runs.append({MARGIN_CONTROL: margin, f"model {loaded.id}": gated})
         heading = f"{len(examples)} examples. Any that the model was trained on will flatter it."
     else:
-        price = None if recipe_only else cost or methods.PAPER_COST
-        for each in range(seed, seed + repeats):
-            run, notes = methods.compare(examples, replace(settings, seed=each), price, bars)
+        paper_cost = None if recipe_only else cost or PAPER_COST
+        for run_seed in range(seed, seed + repeats):
+            run_settings = replace(settings, seed=run_seed)
+            run, notes = compare(examples, recipe, run_settings, paper_cost, bars)
             runs.append(run)
             for text in notes:
                 note(text)
         seeds = f"seed {seed}" if repeats == 1 else f"mean of seeds {seed} to {seed + repeats - 1}"
-        costing = f", cost {price:g}" if price else ""
+        costing = f", cost {paper_cost:g}" if paper_cost else ""
         heading = f"{len(examples)} examples, a tenth of the sites held out, {seeds}{costing}."
+        if shipped_recipe:
+            measured = sum(len(run[recipe.name].truth) for run in runs)
+            heading += f" Only the {measured} held-out real pages are measured."
 
     results = {name: [run[name] for run in runs] for name in runs[0]}
     accuracy = target_accuracy or DEFAULT_ACCURACY
@@ -101,6 +120,14 @@ def evaluate(
         note(f"drew {plots / 'curves.png'} and {plots / 'confusion.png'}")
     elif not as_json:
         output.say("\nAdd --plots DIR to draw the curves and the confusion matrix.")
+
+
+def _recipe(vectors: Path | None) -> "Recipe":
+    from sitesieve_train.default_recipe import DefaultRecipe
+    from sitesieve_train.shipped.recipe import ShippedRecipe
+    from sitesieve_train.shipped.vectors import read_term_vectors
+
+    return ShippedRecipe(read_term_vectors(vectors)) if vectors else DefaultRecipe()
 
 
 def _prepare_plots(folder: Path) -> None:

@@ -1,1 +1,1 @@
-"""The parts of the shipped model's recipe that a model of one's own corpus does without."""
+"""The shipped model's recipe, and the parts of it that the default recipe does without."""

@@ -22,7 +22,7 @@ from sitesieve_model.scorer import Scorer
 from sitesieve_train.export import tabulate
 
 # Lists are named source/label. The sources that are absent here are kept for measuring.
-LEARNT = {
+TRAINING_LISTS = {
     "adult": ("shadowwhisperer/Adult",),
     "circumvention": ("shadowwhisperer/Tunnels", "ut1/vpn"),
     "dating": ("shadowwhisperer/Dating", "ut1/dating"),
@@ -39,6 +39,9 @@ _MOST_OF_A_LIST = {"blocklistproject/drugs": 5_000}
 _MOST_OF_ANY_LIST = 60_000
 _MOST_TERMS = 60_000
 _DECISIVE_MARGIN = 0.7
+# Blocking an ordinary site is the costly mistake. A wrong restricted category hardly matters.
+_ORDINARY_WEIGHT = 4.0
+_OTHER_RESTRICTED_WEIGHT = 0.3
 
 
 def read_lists(path: Path) -> dict[str, set[str]]:
@@ -64,9 +67,8 @@ def listed_ordinary(lists: Mapping[str, set[str]]) -> set[str]:
 
 def invented_names(parts_file: Path, words: Sequence[str]) -> set[str]:
     """Harmless names that lists lack: near misses, plain words, and the random names of CDNs."""
-    parts = {
-        key: text.split() for key, text in tomllib.loads(parts_file.read_text("utf-8")).items()
-    }
+    written = tomllib.loads(parts_file.read_text("utf-8"))
+    parts = {key: text.split() for key, text in written.items()}
     pick = random.Random(0)
     plain = [word for word in words if word.isascii() and len(word) > 3]
     pairs = [
@@ -84,34 +86,46 @@ def invented_names(parts_file: Path, words: Sequence[str]) -> set[str]:
 
 
 def fit_names(lists: Mapping[str, set[str]], ordinary: set[str], invented: set[str]) -> Scorer:
-    """A scorer with a column for each of `LEARNT`, in which a score above zero is decisive."""
+    """A scorer for the categories of `TRAINING_LISTS`. A score above zero is decisive."""
+    category_of = _label_names(lists, ordinary, invented)
+    # Fit on all terms to find those that weigh most, then again on those alone.
+    wide = _fit_scorer(category_of, terms=None)
+    heaviest = np.argsort(-wide.scale)[:_MOST_TERMS]
+    scorer = _fit_scorer(category_of, sorted(wide.terms[row] for row in heaviest))
+    scorer.bias[:] -= _DECISIVE_MARGIN
+    return scorer
+
+
+def _label_names(
+    lists: Mapping[str, set[str]], ordinary: set[str], invented: set[str]
+) -> dict[str, str]:
+    """Each training name's category, which is empty for an ordinary name."""
     pick = random.Random(0)
     restricted: dict[str, str] = {}
-    for category, keys in LEARNT.items():
+    listed: set[str] = set()
+    for category, keys in TRAINING_LISTS.items():
         for key in keys:
             names = sorted(lists[key] - ordinary)
             most = min(len(names), _MOST_OF_A_LIST.get(key, _MOST_OF_ANY_LIST))
             restricted |= dict.fromkeys(pick.sample(names, most), category)
-    # Lists of companies name some that own porn sites. A name on both sides teaches neither.
-    listed = {name for keys in LEARNT.values() for key in keys for name in lists[key]}
-    truth = dict.fromkeys(sorted((ordinary - listed) | invented), "") | restricted
-    labels = np.array(list(truth.values()))
+            listed |= lists[key]
+    # A name on both kinds of list, such as that of a company that owns porn sites, is left out.
+    harmless = sorted((ordinary - listed) | invented)
+    return dict.fromkeys(harmless, "") | restricted
 
-    def fit(terms: Sequence[str] | None) -> Scorer:
-        counter = CountVectorizer(analyzer=name_terms, vocabulary=terms, min_df=5, dtype=np.float32)
-        matrix = counter.fit_transform(truth)
-        svm = LinearSVC(C=0.02, dual=True, tol=0.1, random_state=0)
-        # Blocking an ordinary site is the costly mistake, and a wrong restricted category is not.
-        weights, bias = [], []
-        for category in LEARNT:
-            cost = np.select([labels == "", labels == category], [4.0, 1.0], 0.3)
-            svm.fit(matrix, labels == category, sample_weight=cost)
-            weights.append(svm.coef_[0])
-            bias.append(svm.intercept_[0])
-        found = counter.get_feature_names_out().tolist()
-        return tabulate(found, np.ones(len(found)), np.column_stack(weights), np.array(bias))
 
-    wide = fit(None)
-    scorer = fit(sorted(wide.terms[row] for row in np.argsort(-wide.scale)[:_MOST_TERMS]))
-    scorer.bias[:] -= _DECISIVE_MARGIN
-    return scorer
+def _fit_scorer(category_of: Mapping[str, str], terms: Sequence[str] | None) -> Scorer:
+    labels = np.array(list(category_of.values()))
+    counter = CountVectorizer(analyzer=name_terms, vocabulary=terms, min_df=5, dtype=np.float32)
+    matrix = counter.fit_transform(category_of)
+    svm = LinearSVC(C=0.02, dual=True, tol=0.1, random_state=0)
+    weights, bias = [], []
+    for category in TRAINING_LISTS:
+        row_weights = np.full(len(labels), _OTHER_RESTRICTED_WEIGHT)
+        row_weights[labels == ""] = _ORDINARY_WEIGHT
+        row_weights[labels == category] = 1
+        svm.fit(matrix, labels == category, sample_weight=row_weights)
+        weights.append(svm.coef_[0])
+        bias.append(svm.intercept_[0])
+    found = counter.get_feature_names_out().tolist()
+    return tabulate(found, np.ones(len(found)), np.column_stack(weights), np.array(bias))

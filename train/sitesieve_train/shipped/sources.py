@@ -3,25 +3,23 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.notices import AGE_GATE, notice_in
-from sitesieve_model.scorer import Floats
-from sitesieve_train.corpus import Example, read_corpus
+from sitesieve_train.corpus import Example
 
 SEED = "model-written"
 # The only sources whose rows are whole, recent pages, labelled by our own definitions.
 REAL_PAGES = ("wcxb", "formasaurus")
 
-# Each source has its own style, and a category that one source fills comes to mean that style.
+# The most rows that an untrusted source gives to one category. Each source has its own style, and
+# the SVM would learn that style in place of a category that one source fills.
 _CAP = 120
 _CAPS = {"ukwa": 40, "zh33": 80}
 _TRUSTED = (*REAL_PAGES, SEED)
-# Sport shooting, addiction help, lapsed domains and freight, under names that we use otherwise.
+# These sources mean something else by the name: sport shooting, addiction help, lapsed domains
+# and freight.
 _MISMAPPED = {
     ("dmoz-2015", "weapons"),
     ("dmoz-2015", "drugs"),
@@ -30,20 +28,25 @@ _MISMAPPED = {
 }
 # Cyrillic in UTF-8 that was read as Windows-1251.
 _GARBLED = re.compile(r"(?:[РС]\S){6}")
+# For `is_plausible`: an untrusted row labelled restricted must score above the first, and no other
+# untrusted row may have a restricted best score that reaches the second.
+_LEAST_RESTRICTED_SCORE = -0.9
+_SUSPECT_RESTRICTED_SCORE = -0.25
 
 
-def read_sources(data: Path, seed: Path) -> list[Example]:
-    """The seed text, all real pages, and a fair share of each other source."""
-    cells = defaultdict(list)
-    for example in read_corpus([*sorted(data.glob("sites/*.gz")), *sorted(seed.glob("*.jsonl"))]):
-        cells[example.source, example.category].append(example)
+def balanced_sample(examples: Sequence[Example]) -> list[Example]:
+    """The seed text, all real pages, and a capped share of each other source."""
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.source, example.category].append(example)
     chosen = []
-    for (source, category), cell in cells.items():
-        if source not in _TRUSTED and (source, category) not in _MISMAPPED:
-            cell = [example for example in cell if notice_in(example.page) in (None, AGE_GATE)]
-            chosen += random.Random(0).sample(cell, min(len(cell), _CAPS.get(source, _CAP)))
-        elif source in _TRUSTED:
-            chosen += [example for example in cell if not _GARBLED.search(example.words)]
+    for (source, category), group in groups.items():
+        if source in _TRUSTED:
+            chosen += [example for example in group if not _GARBLED.search(example.words)]
+        elif (source, category) not in _MISMAPPED:
+            usable = [example for example in group if notice_in(example.page) in (None, AGE_GATE)]
+            size = min(len(usable), _CAPS.get(source, _CAP))
+            chosen += random.Random(0).sample(usable, size)
     return chosen
 
 
@@ -51,22 +54,30 @@ def is_trusted(example: Example) -> bool:
     return example.source in _TRUSTED
 
 
-def costs(examples: Sequence[Example]) -> Floats:
-    """What the SVM pays for getting each row wrong. Real restricted text is scarce and dear."""
-    return np.array(
-        [2 if is_trusted(e) else 0.3 if e.category in RESTRICTED else 0.06 for e in examples]
-    )
+def is_trusted_english(example: Example) -> bool:
+    """Nearly all the real pages are in English, and so is the seed text that is all ASCII."""
+    if example.source == SEED:
+        return example.words.isascii()
+    return example.source in REAL_PAGES
 
 
-def believable(example: Example, scores: dict[str, float]) -> bool:
+def svm_weight(example: Example) -> float:
+    """What the SVM pays for getting a row wrong."""
+    if is_trusted(example):
+        return 2
+    # Real restricted text is scarce, so even an untrusted row of it counts for something.
+    return 0.3 if example.category in RESTRICTED else 0.06
+
+
+def is_plausible(example: Example, scores: Mapping[str, float]) -> bool:
     """Whether to keep a row, given its scores from an SVM that learnt from trusted rows alone.
 
     Old directories list domains that are casinos now, and restricted sites that have lapsed.
-    Both would blur the one line that a filter must draw well.
+    Both would blur the line between restricted and ordinary sites.
     """
     if is_trusted(example):
         return True
     if example.category in RESTRICTED:
-        return scores[example.category] > -0.9
+        return scores[example.category] > _LEAST_RESTRICTED_SCORE
     best = max(scores, key=scores.__getitem__)
-    return best not in RESTRICTED or scores[best] < -0.25
+    return best not in RESTRICTED or scores[best] < _SUSPECT_RESTRICTED_SCORE
