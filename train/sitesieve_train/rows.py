@@ -1,6 +1,5 @@
 """The rows of a JSON Lines or CSV corpus file, each with its line number."""
 
-import csv
 import gzip
 import io
 import json
@@ -11,6 +10,13 @@ from pathlib import Path
 
 from w3lib.encoding import read_bom
 
+from sitesieve_model.csv_rows import (
+    HEADER_WITHIN,
+    BadQuoting,
+    CsvLayout,
+    find_header,
+    read_csv_rows,
+)
 from sitesieve_model.errors import InputError, did_you_mean
 
 type Row = dict[str, object]
@@ -18,10 +24,9 @@ type Row = dict[str, object]
 CONTENT = ("title", "keywords", "description", "text", "file")
 _COLUMNS = ("category", "host", "also", "source", *CONTENT)
 _SYNONYMS = {"label": "category", "domain": "host", "site": "host", "url": "host"}
-_DELIMITERS = ",;\t|"
-# Lines of titles and comments that may stand above the first row.
-_PREAMBLE = 30
-_MAX_CELL = 1 << 24
+_GZIP = b"\x1f\x8b"
+# How .xlsx and .xls files start.
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class BadRow(ValueError):
@@ -31,34 +36,36 @@ class BadRow(ValueError):
 def read_rows(path: Path, encoding: str | None) -> Iterator[tuple[int, Row | BadRow]]:
     """The form of a file is told from its content, not its name."""
     lines = _lines(path, encoding)
-    head = list(islice(lines, _PREAMBLE))
+    head = list(islice(lines, HEADER_WITHIN))
     first = next((line.strip() for line in head if not _is_comment(line)), "")
     if not first:
         raise InputError(f"{path}: the file has no rows")
     if first == "[" or first.startswith("[{"):
         raise InputError(f"{path}: this is one JSON array; write an object a line: jq -c '.[]'")
-    header = None if first.startswith("{") else _find_header(head)
-    if header:
-        return _csv_rows(path, chain(head, lines), *header)
+    layout = None if first.startswith("{") else find_header(head, _is_header)
+    if layout:
+        return _csv_rows(path, chain(head, lines), layout)
     if any(line.lstrip().startswith("{") for line in head):
         return _json_rows(chain(head, lines))
-    hints = (did_you_mean(word, ["category"]) for word in first[:200].replace(",", " ").split())
+    words = first[:200].replace(",", " ").split()
+    hints = [did_you_mean(word, ["category"]) for word in words]
+    hint = next(filter(None, hints), "")
     raise InputError(
-        f'{path}:1: neither JSON Lines nor CSV with a header that names a "category" column'
-        f"{next(filter(None, hints), '')}"
+        f'{path}:1: neither JSON Lines nor CSV with a header that names a "category" column{hint}'
     )
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     number = 0
     with path.open("rb") as raw:
-        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
         try:
             start = stream.peek(4)[:4]
-            if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            if start in _WORKBOOKS:
                 raise InputError(f'{path}: this is a workbook or a zip; save it as "CSV UTF-8"')
             encoding = read_bom(start)[0] or encoding or "utf-8"
-            # Bad bytes are let through the decoder, which reads ahead, so as to name their line.
+            # The decoder reads ahead, so an error from it would not tell the line. It lets bad
+            # bytes through instead, and `encode` raises on the line that holds them.
             with io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
                 for line in text:
                     number += 1
@@ -106,39 +113,27 @@ def _json_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row | BadRow]]:
             yield number, BadRow('a line must be an object, such as {"category": ..., "text": ...}')
 
 
-def _find_header(head: list[str]) -> tuple[int, str] | None:
-    """How many lines stand above the header, and what separates its cells."""
-    for above, line in enumerate(head):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            if "category" in _columns(cells) and sum(map(bool, cells)) > 1:
-                return above, delimiter
-    return None
+def _is_header(headings: list[str]) -> bool:
+    # A title line that only says "Category" is not the header.
+    named = [heading for heading in headings if heading]
+    return len(named) > 1 and "category" in _columns(named)
 
 
 def _csv_rows(
-    path: Path, lines: Iterable[str], above: int, delimiter: str
+    path: Path, lines: Iterable[str], layout: CsvLayout
 ) -> Iterator[tuple[int, Row | BadRow]]:
-    csv.field_size_limit(_MAX_CELL)
-    # Strict, or a quote that is never closed would swallow the rows below it in silence.
-    reader = csv.reader(
-        islice(lines, above, None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    number = above + 1
+    header = _columns(layout.headings)
+    _check_header(f"{path}:{layout.header_line}", header)
     try:
-        header = _columns(next(reader))
-        _check_header(f"{path}:{number}", header)
-        number += 1
-        for cells in reader:
-            if any(map(str.strip, cells[len(header) :])):
-                count = f"{len(cells)} cells under {len(header)} headings"
-                yield number, BadRow(f"{count}; put quotes around text that holds {delimiter!r}")
-            elif any(map(str.strip, cells)) and _columns(cells) != header:
-                yield number, dict(zip(header, cells, strict=False))
-            number = above + reader.line_num + 1
-    except csv.Error as error:
+        for row in read_csv_rows(lines, layout):
+            if row.fault:
+                yield row.line, BadRow(row.fault)
+            # A file that was joined to this one may repeat the header with synonyms.
+            elif _columns(row.cells) != header:
+                yield row.line, dict(zip(header, row.cells, strict=False))
+    except BadQuoting as error:
         raise InputError(
-            f"{path}:{number}: a quoted cell in this row is not closed properly ({error}); "
+            f"{path}:{error.line}: a quoted cell in this row is not closed properly ({error}); "
             'write a quote inside a cell as ""'
         ) from None
 

@@ -1,8 +1,7 @@
 """Labelled domain lists: a UT1 tree, or a table with a host and a category in each row."""
 
-import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,76 +9,112 @@ from pathlib import Path
 from sitesieve.lists import files, ut1
 from sitesieve.lists.lines import Scope, Skipped, parse
 from sitesieve_model.categories import could_be_category
+from sitesieve_model.csv_rows import (
+    HEADER_WITHIN,
+    BadQuoting,
+    CsvLayout,
+    CsvRow,
+    find_header,
+    find_row,
+    read_csv_rows,
+)
 from sitesieve_model.errors import InputError
 from sitesieve_model.terms import fold
 
-_HOST = re.compile(r"host[ _]?(name)?|domain([ _]?name)?|(web)?site([ _]url)?|url")
-_CATEGORY = re.compile(r"category|label|class")
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 20
-_SHOWN = 5
+# A header may be written as a comment.
+_HOST_HEADING = re.compile(r"[# ]*(host[ _]?(name)?|domain([ _]?name)?|(web)?site([ _]url)?|url)")
+_CATEGORY_HEADING = re.compile(r"[# ]*(category|label|class)")
+_WARNINGS_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class _Layout:
-    delimiter: str
+class _ListingColumns:
     host: int
     category: int
-    lines_before: int
 
 
 def read_listing(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[str, str]]:
     """(category, host) for each site. `warn` hears of the rows that cannot be used."""
     try:
         part = files.read(path)[0]
-        yield from ut1.labelled_hosts(path) if part.role else _rows(path, part, warn)
-    except (files.Unusable, csv.Error) as error:
+        yield from ut1.labelled_hosts(path) if part.role else _read_table(path, part, warn)
+    except BadQuoting as error:
+        raise InputError(f"{path}: {_unclosed_quote(error.line)}") from None
+    except files.Unusable as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _rows(path: Path, part: files.Part, warn: Callable[[str], None]) -> Iterator[tuple[str, str]]:
-    layout = _layout(list(islice(part.lines(), _HEADER_WITHIN)))
-    rest = islice(part.lines(), layout.lines_before, None)
-    rows = csv.reader(rest, delimiter=layout.delimiter, skipinitialspace=True)
-    unusable, ended = 0, layout.lines_before
-    for row in rows:
-        line, ended = ended + 1, layout.lines_before + rows.line_num
-        if not any(map(str.strip, row)) or row[0].startswith("#"):
+def _read_table(
+    path: Path, part: files.Part, warn: Callable[[str], None]
+) -> Iterator[tuple[str, str]]:
+    layout, columns = _find_layout(list(islice(part.lines(), HEADER_WITHIN)))
+    left_out = 0
+    for row in read_csv_rows(part.lines(), layout):
+        if row.cells[0].startswith("#"):
             continue
-        name, label = ("".join(row[i : i + 1]) for i in (layout.host, layout.category))
-        if "\ufffd" in name + label:
-            raise files.Unusable(f"line {line} is not UTF-8; save the file as CSV UTF-8")
-        if "\n" in (name + label).strip():
-            raise files.Unusable(f"line {line} opens a quote that it does not close")
-        host, category = _host(name), "_".join(fold(label).split()).strip(".\0")
-        if host and could_be_category(category):
+        name = _cell(row, columns.host)
+        host = _host(name)
+        category = "_".join(fold(_cell(row, columns.category)).split()).strip(".\0")
+        if not host:
+            fault = "is not a host name or a front page's URL"
+        elif not could_be_category(category):
+            fault = "has no usable category"
+        elif row.fault:
+            fault = f"has {row.fault}"
+        else:
             yield category, host
-        elif (unusable := unusable + 1) <= _SHOWN:
-            fault = "has no usable category" if host else "is not a host name or a front page's URL"
-            warn(f"{path}, line {line}: left out, since {name[:80]!r} {fault}")
-    if unusable > _SHOWN:
-        warn(f"{path}: {unusable - _SHOWN:,} more rows were left out")
+            continue
+        left_out += 1
+        if left_out <= _WARNINGS_SHOWN:
+            warn(f"{path}, line {row.line}: left out, since {name[:80]!r} {fault}")
+    if left_out > _WARNINGS_SHOWN:
+        warn(f"{path}: {left_out - _WARNINGS_SHOWN:,} more rows were left out")
 
 
-def _layout(lines: list[str]) -> _Layout:
+def _cell(row: CsvRow, column: int) -> str:
+    text = row.cells[column] if column < len(row.cells) else ""
+    if "\ufffd" in text:
+        raise files.Unusable(f"line {row.line} is not UTF-8; save the file as CSV UTF-8")
+    # Two stray quotes make one cell of all the rows between them.
+    if "\n" in text.strip():
+        raise files.Unusable(_unclosed_quote(row.line))
+    return text
+
+
+def _unclosed_quote(line: int) -> str:
+    return (
+        f"line {line} opens a quote that it does not close at the end of the cell; "
+        'write a quote inside a cell as ""'
+    )
+
+
+def _find_layout(head: list[str]) -> tuple[CsvLayout, _ListingColumns]:
     """By the header; failing that, by a row of two cells of which just one is a host."""
-    readings = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(lines)
-        for delimiter in _DELIMITERS
-    ]
-    for number, delimiter, cells in readings:
-        names = [cell.strip().lstrip("\ufeff# ").lower() for cell in cells]
-        hosts = [i for i, name in enumerate(names) if _HOST.fullmatch(name)]
-        labels = [i for i, name in enumerate(names) if _CATEGORY.fullmatch(name)]
-        if hosts and labels:
-            if len(labels) > 1:
-                raise files.Unusable(f"line {number + 1} names two category columns; rename one")
-            return _Layout(delimiter, hosts[0], labels[0], number + 1)
-    for _, delimiter, cells in readings:
-        if len(cells) == 2 and bool(_host(cells[0])) != bool(second := _host(cells[1])):
-            return _Layout(delimiter, int(bool(second)), int(not second), 0)
+    if layout := find_header(head, _is_header):
+        hosts = _matching(_HOST_HEADING, layout.headings)
+        categories = _matching(_CATEGORY_HEADING, layout.headings)
+        if len(categories) > 1:
+            line = layout.header_line
+            raise files.Unusable(f"line {line} names two category columns; rename one")
+        return layout, _ListingColumns(host=hosts[0], category=categories[0])
+    if found := find_row(head, _is_host_and_category):
+        layout, cells = found
+        if _host(cells[0]):
+            return layout, _ListingColumns(host=0, category=1)
+        return layout, _ListingColumns(host=1, category=0)
     raise files.Unusable('expected a UT1 folder or archive, or CSV with the header "host,category"')
+
+
+def _matching(pattern: re.Pattern[str], headings: Sequence[str]) -> list[int]:
+    return [column for column, heading in enumerate(headings) if pattern.fullmatch(heading)]
+
+
+def _is_header(headings: list[str]) -> bool:
+    return bool(_matching(_HOST_HEADING, headings) and _matching(_CATEGORY_HEADING, headings))
+
+
+def _is_host_and_category(cells: list[str]) -> bool:
+    return len(cells) == 2 and bool(_host(cells[0])) != bool(_host(cells[1]))
 
 
 def _host(cell: str) -> str | None:
