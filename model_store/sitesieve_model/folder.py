@@ -60,11 +60,12 @@ def pack(
         if name == "terms":
             files[file] = "\n".join(value).encode()
         else:
-            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+            buffer = io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
             files[file] = buffer.getvalue()
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    sealed = manifest.model_copy(update={"hashes": hashes})
-    return files | {MANIFEST: sealed.model_dump_json(indent=1).encode() + b"\n"}
+    manifest = manifest.model_copy(update={"hashes": hashes})
+    return files | {MANIFEST: manifest.model_dump_json(indent=1).encode() + b"\n"}
 
 
 def unpack(files: Mapping[str, bytes]) -> tuple[Manifest, Scorer, Forest, Scorer | None]:
@@ -72,11 +73,11 @@ def unpack(files: Mapping[str, bytes]) -> tuple[Manifest, Scorer, Forest, Scorer
     manifest = _manifest(files[MANIFEST])
     parts: dict[str, dict[str, Any]] = {}
     for part, name, file in _layout(manifest):
-        parts.setdefault(part, {})[name] = (
-            files[file].decode().split("\n")
-            if name == "terms"
-            else np.load(io.BytesIO(files[file]), allow_pickle=False)
-        )
+        values = parts.setdefault(part, {})
+        if name == "terms":
+            values[name] = files[file].decode().split("\n")
+        else:
+            values[name] = np.load(io.BytesIO(files[file]), allow_pickle=False)
     names = Scorer(**parts["names"]) if "names" in parts else None
     return manifest, Scorer(**parts["scorer"]), Forest(**parts["forest"]), names
 
@@ -101,7 +102,8 @@ def read_files(folder: Path) -> dict[str, bytes]:
 
 def _manifest(data: bytes) -> Manifest:
     record = json.loads(data)
-    if isinstance(record, dict) and (found := record.get("format")) != FORMAT:
+    if isinstance(record, dict) and record.get("format") != FORMAT:
+        found = record.get("format")
         raise ValueError(f"the model has format {found}, and this release reads format {FORMAT}")
     return Manifest.model_validate(record)
 
@@ -118,8 +120,9 @@ def _layout(manifest: Manifest) -> list[tuple[str, str, str]]:
     parts: dict[str, type] = {"scorer": Scorer, "forest": Forest}
     if manifest.name_categories:
         parts["names"] = Scorer
-    return [
-        (part, name, _TERM_FILES[part] if name == "terms" else f"{part}-{name}.npy")
-        for part, kind in parts.items()
-        for name in (field.name for field in fields(kind) if field.init)
-    ]
+    layout = []
+    for part, kind in parts.items():
+        for name in (field.name for field in fields(kind) if field.init):
+            file = _TERM_FILES[part] if name == "terms" else f"{part}-{name}.npy"
+            layout.append((part, name, file))
+    return layout

@@ -33,7 +33,8 @@ class BadHost(InputError, ValueError):
 def normalise(text: str) -> str:
     """The canonical form of a name (lower-case ASCII, no final dot) or of an address."""
     try:
-        host = (text.lower() if text.isascii() else _to_ascii(text)).removesuffix(".")
+        host = text.lower() if text.isascii() else _to_ascii(text)
+        host = host.removesuffix(".")
         if ":" in host:
             v6 = ipaddress.IPv6Address(host.removeprefix("[").removesuffix("]"))
             return str(v6.ipv4_mapped or ipaddress.IPv6Address(v6.packed))  # without a zone
@@ -58,7 +59,8 @@ def has_scheme(text: str) -> bool:
 
 def as_url(text: str) -> str:
     """Whatever a person pasted, as a URL. A bare name or address means HTTPS."""
-    if has_scheme(text := text.strip()):
+    text = text.strip()
+    if has_scheme(text):
         return text
     return f"https://[{text}]" if _BARE_IPV6.fullmatch(text) else f"https://{text}"
 
@@ -79,7 +81,8 @@ def name_of(text: str) -> str:
 def address(text: str) -> str:
     """The canonical form of an IP address."""
     with suppress(BadHost):
-        if is_address(host := normalise(text.strip())):
+        host = normalise(text.strip())
+        if is_address(host):
             return host
     raise BadHost(f"{text[:100]!r} is not an IP address")
 

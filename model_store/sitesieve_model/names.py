@@ -6,12 +6,12 @@ from sitesieve_model.hosts import is_address, is_suffix, site_of
 from sitesieve_model.scorer import Floats, Scorer, look_up
 
 # Other endings say where a name was cheap, not what it is for.
-_TELLING_ENDINGS = frozenset({"adult", "bet", "casino", "dating", "poker", "porn", "sex", "xxx"})
+_TOPICAL_ENDINGS = frozenset({"adult", "bet", "casino", "dating", "poker", "porn", "sex", "xxx"})
 # Registries that admit only institutions.
 _INSTITUTION = re.compile(
     r"\.(?:edu|gov|mil|int|(?:ac|edu|go|gob|gouv|gov|mil|nhs|sch)\.[a-z]{2})$"
 )
-_SIZES = range(3, 7)
+_NGRAM_SIZES = range(3, 7)
 
 
 def own_name(host: str) -> str:
@@ -24,14 +24,15 @@ def own_name(host: str) -> str:
     site = site_of(host)
     if _INSTITUTION.search(site) or site.startswith("xn--"):
         return ""
-    label, ending = site.partition(".")[0], site.rpartition(".")[2]
-    return f"{label}.{ending}" if ending in _TELLING_ENDINGS else label
+    label = site.partition(".")[0]
+    ending = site.rpartition(".")[2]
+    return f"{label}.{ending}" if ending in _TOPICAL_ENDINGS else label
 
 
 def name_terms(name: str) -> list[str]:
-    """The runs of letters in a name. They reach six, so that "sussex" can outweigh "sex"."""
+    """The character n-grams of a name. They reach six, so that "sussex" can outweigh "sex"."""
     text = f"-{name}-"
-    return sorted({text[at : at + n] for n in _SIZES for at in range(len(text) - n + 1)})
+    return sorted({text[at : at + n] for n in _NGRAM_SIZES for at in range(len(text) - n + 1)})
 
 
 def name_scores(scorer: Scorer, name: str) -> Floats:

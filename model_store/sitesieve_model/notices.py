@@ -10,13 +10,17 @@ from pathlib import Path
 from sitesieve_model.page import Page
 
 AGE_GATE = "an age gate"
-# Sizes are in characters of text. A longer page than this has content, whatever phrases it holds,
+# Sizes are in characters of text. Above this one, a phrase in the body does not make a notice.
 SHORT_PAGE = 1_500
-# unless it opens as parked domains and servers' welcome pages do, which pad themselves out.
-_OPENING, _PADDED_PAGE = 600, 6_000
+# Parked domains and servers' welcome pages pad themselves out. So in a page of up to this size,
+_PADDED_PAGE = 6_000
+# an `opening` phrase still counts if it stands within this many characters of the top.
+_OPENING = 600
+# Up to this size, a page says so little that an `alone` phrase counts anywhere in it.
 _BARE_PAGE = 200
-# Screens that are the site's own, and the most text that each has.
+# Screens that a site shows before its content, and the most text that each has.
 ENTRY_SCREENS = {AGE_GATE: 700, "a sign-in, consent or splash screen": 120}
+# How many other characters may stand beside a phrase in the title of a bare page.
 _TITLE_SLACK = 10
 _TITLE_PARTS = re.compile(r"\s[-–—·]\s|[|:]")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
@@ -39,30 +43,30 @@ def refusal(status: int, headers: Mapping[str, str]) -> str | None:
         return "the page is a bot wall"
     if not 200 <= status < 300:
         return f"the page has status {status}"
-    if (kind := headers.get("content-type", "").strip().lower()) and not kind.startswith(
-        _PAGE_TYPES
-    ):
+    content_type = headers.get("content-type", "").strip().lower()
+    if content_type and not content_type.startswith(_PAGE_TYPES):
         return "the answer is not a web page"
     return None
 
 
 def notice_in(page: Page) -> str | None:
     """The kind of notice that a page's wording shows it to be, such as "a parked domain"."""
-    title, size = _plain(page.title[:200]), len(page.text)
+    title = _plain(page.title[:200])
     words = f"{title} {_plain(page.text[:SHORT_PAGE])}"
-    bare = bool(page.text) and size + len(page.description) <= _BARE_PAGE
+    size = len(page.text)
+    bare = size > 0 and size + len(page.description) <= _BARE_PAGE
     for wording in _wordings():
         if size > ENTRY_SCREENS.get(wording.kind, size):
             continue
-        if (
-            (size <= _PADDED_PAGE and _found(wording.opening, words[:_OPENING]))
-            or (size <= SHORT_PAGE and _found(wording.opening + wording.anywhere, words))
-            or (bare and _found(wording.alone, words))
-            or any(
-                _is_title(p, title, size) for p in _found(wording.alone + wording.anywhere, title)
-            )
-        ):
+        if size <= _PADDED_PAGE and _found(wording.opening, words[:_OPENING]):
             return wording.kind
+        if size <= SHORT_PAGE and _found(wording.opening + wording.anywhere, words):
+            return wording.kind
+        if bare and _found(wording.alone, words):
+            return wording.kind
+        for phrase in _found(wording.alone + wording.anywhere, title):
+            if _is_title(phrase, title, size):
+                return wording.kind
     return None
 
 
@@ -72,21 +76,28 @@ def _found(phrases: tuple[str, ...], text: str) -> list[str]:
 
 
 def _whole_words(phrase: str) -> str:
-    start, end = (r"\b" if c.isascii() and c.isalnum() else "" for c in (phrase[0], phrase[-1]))
-    return start + re.escape(phrase) + end
+    return _boundary(phrase[0]) + re.escape(phrase) + _boundary(phrase[-1])
+
+
+def _boundary(character: str) -> str:
+    return r"\b" if character.isascii() and character.isalnum() else ""
 
 
 def _is_title(phrase: str, title: str, size: int) -> bool:
-    # These follow a domain's name, or come before a path, of any length.
+    """Whether a title that holds `phrase` says nothing else."""
+    # ".com is for sale" follows a domain, and "index of" comes before a path, of any length.
     if phrase.startswith((".", "index of")):
         return True
-    # "Forbidden Planet" is a shop: a long page's title must be the phrase, but for a status code.
-    rests = (
-        part.replace(phrase, "").strip() for part in _TITLE_PARTS.split(title) if phrase in part
-    )
+    parts = [part for part in _TITLE_PARTS.split(title) if phrase in part]
+    rests = [part.replace(phrase, "").strip() for part in parts]
     if size <= _BARE_PAGE:
         return any(len(rest) <= _TITLE_SLACK for rest in rests)
-    return any(not any(map(str.isalpha, rest)) for rest in rests)
+    # "Forbidden Planet" is a shop. On a longer page, only a status code may join the phrase.
+    return not all(map(_has_letters, rests))
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 def _plain(text: str) -> str:
@@ -96,9 +107,8 @@ def _plain(text: str) -> str:
 @cache
 def _wordings() -> list[_Wording]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return [
-        _Wording(
-            kind, **{key: tuple(re.split(r"[|\n]", text.strip())) for key, text in lists.items()}
-        )
-        for kind, lists in table.items()
-    ]
+    wordings = []
+    for kind, lists in table.items():
+        phrases = {key: tuple(re.split(r"[|\n]", text.strip())) for key, text in lists.items()}
+        wordings.append(_Wording(kind, **phrases))
+    return wordings

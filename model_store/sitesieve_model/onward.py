@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -13,7 +12,7 @@ PROMPT_REFRESH_SECONDS = 10
 
 _REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 # A bot wall's frame is its maker's page, and says nothing of the site.
-_WALL = re.compile(r"(?i)captcha|challenge|incapsula")
+_BOT_WALL = re.compile(r"(?i)captcha|challenge|incapsula")
 # Only a script's first statement: a later one may be for some visitors alone.
 _REDIRECT = re.compile(
     r"""(?x) \s*+ (?:<!--\s*+)?
@@ -33,19 +32,32 @@ def refresh_target(content: str) -> str | None:
     return match[2].strip().strip("'\"") or None
 
 
-def sources(frames: Iterable[LexborNode]) -> tuple[str, ...]:
+def frame_sources(frames: Iterable[LexborNode]) -> tuple[str, ...]:
+    """The addresses of the first few frames that may hold the site's content."""
     written = ((node.attributes.get("src") or "").strip() for node in frames)
-    return tuple(source for source in written if source and not _WALL.search(source))[:MAX_FRAMES]
+    usable = [source for source in written if source and not _BOT_WALL.search(source)]
+    return tuple(usable[:MAX_FRAMES])
 
 
-def from_stub(html: str, refresh: str | None) -> tuple[str | None, tuple[str, ...]]:
+def redirect_and_frames(html: str, refresh: str | None) -> tuple[str | None, tuple[str, ...]]:
     """The redirect and the frames of a page that has nothing to read, under its base address."""
     tree = LexborHTMLParser(html)
     tree.strip_tags(["noscript"])
-    scripts = (_REDIRECT.match(node.text()) for node in tree.tags("script"))
-    target = refresh or next((found[2] for found in scripts if found), None)
-    frames = sources(tree.css("frame, iframe"))
-    if (tag := tree.css_first("base[href]")) and (base := tag.attributes["href"]):
-        with suppress(ValueError):
-            return target and urljoin(base, target), tuple(urljoin(base, f) for f in frames)
-    return target, frames
+    target = refresh or _script_redirect(tree)
+    frames = frame_sources(tree.css("frame, iframe"))
+    base_tag = tree.css_first("base[href]")
+    base = base_tag.attributes["href"] if base_tag else None
+    if not base:
+        return target, frames
+    try:
+        full_target = urljoin(base, target) if target else None
+        return full_target, tuple(urljoin(base, frame) for frame in frames)
+    except ValueError:
+        return target, frames
+
+
+def _script_redirect(tree: LexborHTMLParser) -> str | None:
+    for script in tree.tags("script"):
+        if found := _REDIRECT.match(script.text()):
+            return found[2]
+    return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from sitesieve_model.onward import from_stub, refresh_target, sources
+from sitesieve_model.onward import frame_sources, redirect_and_frames, refresh_target
 
 # The prefix of a page that is read. Some real pages have over 1 MB of scripts before their text.
 MAX_BYTES = 2 << 20
@@ -15,8 +15,9 @@ MAX_BYTES = 2 << 20
 _MAX_PARSED = 32_000
 # Words of a field that are kept: more than are scored, even where they are short.
 _MAX_WORDS = 1_500
-# Characters of text: more than any plea to turn JavaScript on, and the most that a shell shows.
+# This many characters of text are more than any request to turn JavaScript on.
 _REAL_TEXT = 300
+# The most characters of text in a shell: a page whose content is drawn by scripts.
 _SHELL_TEXT = 100
 # A page that only leads to another is small enough to be parsed whole.
 _STUB_BYTES = 8_000
@@ -73,7 +74,7 @@ def read_page(body: bytes, content_type: str | None = None) -> Page:
     if len(page.text) > _SHELL_TEXT:
         return page
     if len(body) <= _STUB_BYTES:
-        refresh, frames = from_stub(_decoded(body, content_type), page.refresh)
+        refresh, frames = redirect_and_frames(_decoded(body, content_type), page.refresh)
         page = replace(page, refresh=refresh, frames=frames)
     return replace(page, shell=bool(_SCRIPT.search(body)))
 
@@ -100,7 +101,7 @@ def _read(body: bytes, content_type: str | None) -> Page:
         text=_tidy(tree.body.text(separator=" ")) if tree.body else "",
         rating=_tidy(" ".join(meta.get("rating", ()))),
         refresh=refresh_target(first("refresh")),
-        frames=sources(tree.tags("frame")),
+        frames=frame_sources(tree.tags("frame")),
     )
 
 

@@ -30,7 +30,7 @@ def service_of(host: str) -> Service | None:
     """The service that a normalised host is part of."""
     known, site = table(), site_of(host)
     for name in parents(host):
-        # Above its own site lies a platform, whose entry says nothing about a tenant.
+        # Stop at the host's own site: a hosting platform's category is not that of its tenants.
         if name in known or name == site:
             return known.get(name)
     return None

@@ -10,9 +10,10 @@ from sitesieve_model.page import Page
 # Characters read of each field. They bound the time that a page takes.
 MAX_TEXT = 5_000
 MAX_FIELD = 500
-# Counts are taken as 1 + log, so a lone term weighs 0.2 if late and 3.3 in a title or meta tag.
-_STRETCHES = ((0, 1_000, 1.0), (1_000, 2_500, 0.7), (2_500, MAX_TEXT, 0.45))
-_HEAD = 10
+# What an occurrence counts for in each range of the text, as (start, end, count). A term's weight
+# is 1 + log(count), so one late occurrence weighs 0.2, and one in a title or meta tag 3.3.
+_TEXT_RANGES = ((0, 1_000, 1.0), (1_000, 2_500, 0.7), (2_500, MAX_TEXT, 0.45))
+_HEAD_FACTOR = 10
 
 # Combining marks, which \w leaves out: Latin, Hebrew, Arabic, the Indic scripts and the unspaced.
 _MARKS = (
@@ -27,7 +28,7 @@ _LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  
 _IN_WORD = rf"[a-z0-9{_MARKS}\w]"
 _WORD = re.compile(f"{_IN_WORD}{_IN_WORD}++")
 _UNSPACED = re.compile(f"([{_IDEOGRAPHS}{_SYLLABLES}]+|[{_LETTERS}]+)")
-# A lone class is scanned for several times faster than a choice of two.
+# One character class is several times faster to search for than the two of `_UNSPACED`.
 _ANY_UNSPACED = re.compile(f"[{_IDEOGRAPHS}{_SYLLABLES}{_LETTERS}]")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _FIRST_SYLLABLE = "\u3041"
@@ -39,13 +40,13 @@ def count_terms(page: Page) -> dict[str, float]:
     Menus and headings come first and say what the site is. Later text is about today's subject.
     """
     counts: dict[str, float] = {}
-    for start, end, worth in _STRETCHES:
+    for start, end, weight in _TEXT_RANGES:
         for term in split_terms(page.text[start:end]):
-            counts[term] = counts.get(term, 0) + worth
+            counts[term] = counts.get(term, 0) + weight
     fields = (page.title, page.keywords, page.description)
     head = split_terms(" ".join(field[:MAX_FIELD] for field in fields))
     for term, count in Counter(head).items():
-        counts[term] = (counts.get(term, 0) + count) * _HEAD
+        counts[term] = (counts.get(term, 0) + count) * _HEAD_FACTOR
     return counts
 
 
@@ -55,15 +56,16 @@ def split_terms(text: str) -> list[str]:
     if text.isascii() or not _ANY_UNSPACED.search(text):
         return _WORD.findall(text)
     pieces = _UNSPACED.split(text)
-    terms = _WORD.findall(" ".join(pieces[::2]))
-    for run in pieces[1::2]:
+    spaced, unspaced = pieces[::2], pieces[1::2]
+    terms = _WORD.findall(" ".join(spaced))
+    for run in unspaced:
         pairs = list(map(add, run, run[1:]))
-        if run >= _FIRST_SYLLABLE:
+        if run >= _FIRST_SYLLABLE:  # kana, Hangul or ideographs
             terms += pairs
         else:
             # An alphabet's letters say less than syllables do, so it takes three to make a term.
             terms += list(map(add, pairs, run[2:])) or pairs
-    return terms + _IDEOGRAPH.findall("".join(pieces[1::2]))
+    return terms + _IDEOGRAPH.findall("".join(unspaced))
 
 
 def fold(text: str) -> str:
@@ -79,17 +81,17 @@ def readable(terms: list[str], page: Page) -> list[str]:
         return terms
     fields = (page.title, page.keywords, page.description, page.text)
     text = fold(" ".join(field[:MAX_TEXT] for field in fields))
-    spans = {gram: (at := text.find(gram), at + len(gram)) for gram in grams}
+    starts = {gram: text.find(gram) for gram in grams}
+    spans = [(start, start + len(gram)) for gram, start in starts.items()]
     joined: list[list[int]] = []
-    for start, end in sorted(spans.values()):
+    for start, end in sorted(spans):
         if joined and start < joined[-1][1]:
             joined[-1][1] = max(end, joined[-1][1])
         else:
             joined.append([start, end])
-    whole = {
-        gram: text[start:end]
-        for gram, (at, _) in spans.items()
-        for start, end in joined
-        if start <= at < end
-    }
+    whole = {}
+    for gram, gram_start in starts.items():
+        for start, end in joined:
+            if start <= gram_start < end:
+                whole[gram] = text[start:end]
     return list(dict.fromkeys(whole.get(term, term) for term in terms))

@@ -34,7 +34,7 @@ class Example:
 
     @property
     def site(self) -> str:
-        """What keeps examples on one side of a split: their site, or else their very words."""
+        """Examples that share this stay on one side of a split. With no host, it is the text."""
         return site_of(self.host) if self.host else self.words
 
     def is_right(self, guess: str) -> bool:
@@ -75,7 +75,9 @@ def read_corpus(
                 hostless.append(place)
             examples.append(example)
     if bad:
-        report = "\n".join(bad[:_SHOWN] + [f"and {len(bad) - _SHOWN} more"] * (len(bad) > _SHOWN))
+        report = "\n".join(bad[:_SHOWN])
+        if len(bad) > _SHOWN:
+            report += f"\nand {len(bad) - _SHOWN} more"
         if not skip_bad:
             raise InputError(f"{report}\nMend each, or leave them out with --skip-bad-rows.")
         note(f"bad rows left out ({len(bad)}):\n{report}")
@@ -98,21 +100,29 @@ def without_repeats(examples: Sequence[Example], note: Note) -> list[Example]:
     kept = list(first.values())
     if len(kept) < len(examples):
         note(f"repeated rows left out: {len(examples) - len(kept)}")
-    if torn := [site.strip()[:40] for site, found in categories.items() if len(found) > 1]:
-        note(f"sites with more than one category, all kept: {_some(torn)}")
-    sizes = Counter(example.category for example in kept)
-    common = [name for name, size in sizes.items() if size >= _RARE]
-    if rare := [
-        f"{name} ({size}){'' if name in STANDARD else did_you_mean(name, common)}"
-        for name, size in sizes.items()
-        if size < _RARE
-    ]:
+    ambiguous = [site.strip()[:40] for site, found in categories.items() if len(found) > 1]
+    if ambiguous:
+        note(f"sites with more than one category, all kept: {_some(ambiguous)}")
+    if rare := _rare_categories(kept):
         note(f"categories with too few examples to be learnt well: {_some(rare)}")
     return kept
 
 
+def _rare_categories(examples: Sequence[Example]) -> list[str]:
+    """Each with its number of examples, and a hint if it looks like a misspelt common one."""
+    sizes = Counter(example.category for example in examples)
+    common = [name for name, size in sizes.items() if size >= _RARE]
+    rare = []
+    for name, size in sizes.items():
+        if size < _RARE:
+            hint = "" if name in STANDARD else did_you_mean(name, common)
+            rare.append(f"{name} ({size}){hint}")
+    return rare
+
+
 def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
+    shown = ", ".join(items[:5])
+    return f"{shown} and {len(items) - 5} more" if len(items) > 5 else shown
 
 
 def _files(path: Path, note: Note) -> list[tuple[Path, str | None]]:
@@ -125,9 +135,9 @@ def _files(path: Path, note: Note) -> list[tuple[Path, str | None]]:
     for file in sorted(path.glob("*/**/*")):
         parts = file.relative_to(path).parts
         # Browsers save a page's frames under NAME_files, and macOS adds hidden copies.
-        litter = any(part.startswith((".", "__MACOSX")) for part in parts)
-        litter |= any(part.endswith("_files") for part in parts[1:])
-        if file.suffix.lower() in _HTML and file.is_file() and not litter:
+        ignored = any(part.startswith((".", "__MACOSX")) for part in parts)
+        ignored |= any(part.endswith("_files") for part in parts[1:])
+        if file.suffix.lower() in _HTML and file.is_file() and not ignored:
             pages.append((file, parts[0]))
     beside = sorted(path.glob("[!.]*"))
     tables = [f for f in beside if f.name.lower().removesuffix(".gz").endswith(_TABLES)]

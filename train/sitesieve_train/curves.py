@@ -17,7 +17,7 @@ def measure_curve(confidence: Floats, right: Flags, points: int = 200) -> tuple[
     ordered = np.sort(confidence)
     steps = np.linspace(0, len(ordered), points, endpoint=False).astype(int)
     thresholds = np.unique(ordered[steps])[::-1]
-    # Sites of equal confidence stand or fall together.
+    # Sites of equal confidence are accepted or rejected together.
     labelled = len(ordered) - np.searchsorted(ordered, thresholds)
     accuracy = np.cumsum(right[np.argsort(-confidence)])[labelled - 1] / labelled
     columns = (thresholds, labelled / len(ordered), accuracy, _wilson_bound(accuracy, labelled))
@@ -26,7 +26,8 @@ def measure_curve(confidence: Floats, right: Flags, points: int = 200) -> tuple[
 
 def measure_point(accepted: Flags, right: Flags) -> tuple[float, float | None]:
     """Coverage and accuracy. There is no accuracy where nothing is labelled."""
-    return float(accepted.mean()), float(right[accepted].mean()) if accepted.any() else None
+    accuracy = float(right[accepted].mean()) if accepted.any() else None
+    return float(accepted.mean()), accuracy
 
 
 def margin(scores: Floats) -> Floats:

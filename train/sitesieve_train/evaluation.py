@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitesieve_model.curve import Point
-from sitesieve_model.model import Model
+from sitesieve_model.model import Model, Prediction
 from sitesieve_model.scorer import Floats
 from sitesieve_train.corpus import Example
 from sitesieve_train.curves import Flags, measure_curve, measure_point
@@ -107,18 +107,28 @@ def judge_all(
 
     The control accepts as many guesses as the gate does: those with the widest SVM margin.
     """
-    verdicts = [model.judge(e.page, e.host) for e in progress(examples, "Judging", len(examples))]
-    gated = Answers.of(
-        examples,
-        [v.guess or "" for v in verdicts],
-        np.array([v.confidence for v in verdicts]),
-        np.array(
-            [model.accepts(v.guess, v.confidence, accuracy) if v.guess else False for v in verdicts]
-        ),
-    )
-    margins = np.array([v.top[0][1] - v.top[1][1] if len(v.top) > 1 else -1.0 for v in verdicts])
-    rank = np.argsort(np.argsort(-margins, kind="stable"))
-    return gated, replace(gated, confidence=margins, accepted=rank < gated.accepted.sum())
+    guesses, confidences, accepted, margins = [], [], [], []
+    for example in progress(examples, "Judging", len(examples)):
+        prediction = model.judge(example.page, example.host)
+        guess = prediction.guess or ""
+        guesses.append(guess)
+        confidences.append(prediction.confidence)
+        accepted.append(bool(guess) and model.accepts(guess, prediction.confidence, accuracy))
+        margins.append(_margin(prediction))
+    gated = Answers.of(examples, guesses, np.array(confidences), np.array(accepted))
+
+    widest_first = np.argsort(-np.array(margins), kind="stable")
+    by_margin = np.zeros(len(examples), bool)
+    by_margin[widest_first[: sum(accepted)]] = True
+    return gated, replace(gated, confidence=np.array(margins), accepted=by_margin)
+
+
+def _margin(prediction: Prediction) -> float:
+    """By how much the best score leads the next. A page that was not scored ranks last."""
+    if len(prediction.top) < 2:
+        return -1.0
+    (_, best), (_, second), *_ = prediction.top
+    return best - second
 
 
 def _mean(values: Flags | Floats) -> float | None:

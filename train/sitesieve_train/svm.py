@@ -22,8 +22,8 @@ _LEAST_TRIAL_ROWS = 500
 class SharpenedSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A one-versus-the-rest SVM on TF-IDF rows, for short texts with noisy labels.
 
-    A term's idf gives way to how much the term tells of the category, and a share of naive Bayes
-    is added to the hyperplanes. The result is still one weight for each term and category.
+    Each term is weighed by how much it tells of the category, in place of its idf. A share of
+    naive Bayes is added to the hyperplanes. The result is one weight for each term and category.
     """
 
     def __init__(self, C: float = 0.25, bayes: float = 0.04, random_state: Any = None) -> None:
@@ -85,10 +85,12 @@ def choose_svm(
     folds = site_folds(np.asarray(sites)[rows], 3, seed)
     truth = np.concatenate([y[test] for _, test in folds])
 
-    def merit(svm: Any) -> float:
+    def mean_accuracy(svm: Any) -> float:
         scores = np.vstack([fold_scores(svm, X, y, classes, *fold) for fold in folds])
-        right = (classes[scores.argmax(axis=1)] == truth)[np.argsort(-margin(scores))]
-        return float(np.mean(np.cumsum(right) / np.arange(1, len(right) + 1)))
+        right = classes[scores.argmax(axis=1)] == truth
+        surest_first = right[np.argsort(-margin(scores))]
+        accuracy_by_coverage = np.cumsum(surest_first) / np.arange(1, len(right) + 1)
+        return float(np.mean(accuracy_by_coverage))
 
     candidates = [plain, SharpenedSVM(random_state=seed)]
-    return max(progress(candidates, "Choosing the SVM", len(candidates)), key=merit)
+    return max(progress(candidates, "Choosing the SVM", len(candidates)), key=mean_accuracy)

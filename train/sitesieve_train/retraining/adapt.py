@@ -17,10 +17,10 @@ from sitesieve_train.curves import Flags, margin, measure_curve
 from sitesieve_train.retraining.scorer import Prior
 
 FOLDS = 4
-# The SVM's C: firm for sites unlike the corpus, gentle for more of the same. A tie takes the first.
-STRENGTHS = (1.0, 0.15)
+# The SVM's C: high suits sites unlike the corpus, and low more of the same. A tie takes the first.
+C_VALUES = (1.0, 0.15)
 # How many reviews a leaf's old vote is worth.
-LEAF_MEMORY = 300
+LEAF_PRIOR_WEIGHT = 300
 
 
 class Adapter:
@@ -36,7 +36,7 @@ class Adapter:
         return self._fit(self._whole, np.arange(len(self._reviews)), record)
 
     def without(self, sites: Collection[str]) -> Model:
-        """What the other reviews would have made. It is fit only to judge the reviews' pages."""
+        """The model of the reviews of all other sites. It knows only the reviews' terms."""
         rows = np.flatnonzero([review.site not in sites for review in self._reviews])
         return Model(self._fit(self._narrow, rows, {}))
 
@@ -44,15 +44,16 @@ class Adapter:
         self, prior: Prior, rows: Indices, record: Mapping[str, JsonValue]
     ) -> dict[str, bytes]:
         base, labels = self._base, self._labels[rows]
-        tried = {C: self._held_out(rows, C) for C in STRENGTHS}
+        tried = {C: self._held_out(rows, C) for C in C_VALUES}
         C = max(tried, key=lambda C: _quality(tried[C][0], labels))
         scores, terms = tried[C]
         guesses = scores.argmax(axis=1)
         right = guesses == labels
-        # Gates differ on whether one restricted category in place of another is a mistake.
-        clear = right | ~(base.restricted[guesses] & base.restricted[labels])
-        seen = gate_input(scores, base.restricted, terms)
-        forest = refit_leaves(base.forest, seen[clear], right[clear])
+        # One restricted category in place of another is a mistake to the default recipe's gate,
+        # and none to the shipped one's. Such reviews are left out.
+        usable = right | ~(base.restricted[guesses] & base.restricted[labels])
+        features = gate_input(scores, base.restricted, terms)
+        forest = refit_leaves(base.forest, features[usable], right[usable])
         training = {**base.manifest.training, **record}
         manifest = base.manifest.model_copy(update={"training": training})
         return pack(manifest, self._scorer(prior, rows, C), forest, base.names)
@@ -67,8 +68,10 @@ class Adapter:
         for held in folds([self._reviews[row] for row in rows]):
             scorer = self._scorer(self._narrow, np.delete(rows, held), C)
             for i in held:
-                known, values = scorer.vector(page := self._pages[rows[i]])
-                scores[i], terms[i] = scorer.scores(known, values), (len(known), len(page))
+                page = self._pages[rows[i]]
+                known, values = scorer.vector(page)
+                scores[i] = scorer.scores(known, values)
+                terms[i] = (len(known), len(page))
         return scores, terms
 
 
@@ -94,9 +97,10 @@ def refit_leaves(forest: Forest, features: Floats, right: Flags) -> Forest:
     """
     nodes = np.tile(forest.roots, (len(features), 1))
     for _ in range(forest.depth.item()):
-        seen = np.take_along_axis(features, forest.feature[nodes].astype(np.intp), axis=1)
-        nodes = forest.children[2 * nodes + (seen > forest.threshold[nodes])]
+        tested = np.take_along_axis(features, forest.feature[nodes].astype(np.intp), axis=1)
+        nodes = forest.children[2 * nodes + (tested > forest.threshold[nodes])]
     size = len(forest.value)
-    reached, hits = (np.bincount(rows.ravel(), minlength=size) for rows in (nodes, nodes[right]))
-    value = (LEAF_MEMORY * forest.value + hits) / (LEAF_MEMORY + reached)
+    reached = np.bincount(nodes.ravel(), minlength=size)
+    hits = np.bincount(nodes[right].ravel(), minlength=size)
+    value = (LEAF_PRIOR_WEIGHT * forest.value + hits) / (LEAF_PRIOR_WEIGHT + reached)
     return replace(forest, value=value.astype(forest.value.dtype))

@@ -1,8 +1,8 @@
 """Moving a linear SVM towards new labels, and as little as possible otherwise.
 
 The change to the weights minimises the SVM's own loss on the new pages, plus an estimate of how
-far it would move the scores of the pages that the model was trained on. Those pages are gone, but
-the table remembers them in outline: an idf says how common a term was, and a weight says where.
+far it would move the scores of the pages that the model was trained on. Those pages are gone, so
+they are estimated from the scorer: an idf says how common a term was, and a weight says where.
 """
 
 from collections import Counter
@@ -31,21 +31,24 @@ _STEPS = 40
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A scorer, and what it remembers of its corpus."""
+    """A scorer, and an estimate of the corpus that it was trained on."""
 
     scorer: Scorer
     usual_idf: float
     typical: Floats
     """Terms by pages: the corpus's mean page, and each category's."""
-    among: Floats
+    gram: Floats
     """How far a step along one typical page moves the score of another."""
 
     @classmethod
     def of(cls, scorer: Scorer) -> Self:
-        idf, usual = scorer.idf.astype(np.float32), float(np.median(scorer.idf))
+        idf = scorer.idf.astype(np.float32)
+        usual = float(np.median(scorer.idf))
         mean = (np.exp(-idf) * idf)[:, None]
-        typical = normalize(np.hstack([mean, np.maximum(_weights(scorer), 0) * mean]), axis=0)
-        return cls(scorer, usual, typical, typical.T @ (typical * _freedom(idf, usual)))
+        by_category = np.maximum(_weights(scorer), 0) * mean
+        typical = normalize(np.hstack([mean, by_category]), axis=0)
+        gram = typical.T @ (typical * _freedom(idf, usual))
+        return cls(scorer, usual, typical, gram)
 
     def narrowed(self, pages: Iterable[Terms]) -> Self:
         """A much smaller table, which learns from these pages and scores them as the whole does."""
@@ -61,22 +64,22 @@ class Prior:
         unknown = Counter(term for page in pages for term in page if term not in base.index)
         new = sorted(term for term, count in unknown.items() if count >= _LEAST_PAGES)
         idf = np.pad(base.idf.astype(np.float32), (0, len(new)), constant_values=self.usual_idf)
-        weights, typical = (
-            np.pad(table, ((0, len(new)), (0, 0))) for table in (_weights(base), self.typical)
-        )
+        new_rows = ((0, len(new)), (0, 0))
+        weights = np.pad(_weights(base), new_rows)
+        typical = np.pad(self.typical, new_rows)
         start = tabulate([*base.terms, *new], idf, weights, base.bias)
-        matrix, freedom = _matrix(start, pages), _freedom(idf, self.usual_idf)
+        matrix = _matrix(start, pages)
+        freedom = _freedom(idf, self.usual_idf)
 
-        among = self.among + np.eye(len(self.among)) * _SLACK * self.among.diagonal().mean()
+        gram = self.gram + np.eye(len(self.gram)) * _SLACK * self.gram.diagonal().mean()
         overlap = matrix @ (freedom * typical)
         # How much of each typical page to take from a page, so that typical scores stay put.
-        offset = np.linalg.solve(among, overlap.T).astype(np.float32)
+        offset = np.linalg.solve(gram, overlap.T).astype(np.float32)
         signs = np.where(labels[:, None] == np.arange(len(base.bias)), 1, -1).astype(np.float32)
         shortfall = 1 - signs * (matrix @ weights + base.bias)
-        pull = _solve(
-            matrix.multiply(np.sqrt(freedom.T)).tocsr(), overlap, offset, signs, shortfall, C
-        )
-        weights += freedom * (matrix.T @ pull - typical @ (offset @ pull))
+        scaled = matrix.multiply(np.sqrt(freedom.T)).tocsr()
+        dual = _solve(scaled, overlap, offset, signs, shortfall, C)
+        weights += freedom * (matrix.T @ dual - typical @ (offset @ dual))
         return tabulate(start.terms, idf, weights, base.bias)
 
 
@@ -98,19 +101,19 @@ def _matrix(scorer: Scorer, pages: Sequence[Terms]) -> csr_array:
 def _solve(
     pages: csr_array, overlap: Floats, offset: Floats, signs: Floats, shortfall: Floats, C: float
 ) -> Floats:
-    """How hard each page pulls on each category: the dual of the squared hinge loss."""
+    """The dual coefficients of the squared hinge loss, as pages by categories."""
     pages = pages[:, np.unique(pages.indices)]
     # So that C means the same for any model, and for pages of any length.
     size = float(pages.data @ pages.data) / len(signs) or 1.0
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         alpha = flat.reshape(signs.shape)
-        pull = (alpha * signs / size).astype(np.float32)
-        gain = signs * (pages @ (pages.T @ pull) - overlap @ (offset @ pull)) + alpha / (2 * C)
+        dual = (alpha * signs / size).astype(np.float32)
+        gain = signs * (pages @ (pages.T @ dual) - overlap @ (offset @ dual)) + alpha / (2 * C)
         return float(np.sum(alpha * (gain / 2 - shortfall))), (gain - shortfall).ravel()
 
     options = {"maxiter": _STEPS, "ftol": 1e-4}
     start = np.zeros(signs.size)
     solved = minimize(objective, start, jac=True, bounds=Bounds(0), options=options)
-    pull: Floats = (solved.x.reshape(signs.shape) * signs / size).astype(np.float32)
-    return pull
+    dual: Floats = (solved.x.reshape(signs.shape) * signs / size).astype(np.float32)
+    return dual

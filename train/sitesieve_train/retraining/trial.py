@@ -18,12 +18,14 @@ from sitesieve_train.retraining.adapt import Adapter, folds
 
 REGRESSION_SET = Path(__file__).with_name("regression.jsonl")
 LEAST_SITES = 40
-# In right labels. The shipped gate accepts a guess at odds of about two to one.
+# What a mistake costs, where a right label earns 1. The shipped gate accepts a guess at odds of
+# about two to one.
 WRONG_COSTS = 2
 FALSE_BLOCK_COSTS = 10
 # Any change to a model takes a few pages that were at the threshold across it.
 REGRESSION_SLACK = 0.04
-# What each point lost there must be made up with on the reviews, which are easier to gain on.
+# A point lost on the regression set must be offset by this many on the reviews, where gains
+# come more easily.
 SLACK_COSTS = 2
 # True labels of doubtful sites are mostly among the model's best three guesses. Labels given in
 # bulk, without a look, seldom are.
@@ -119,26 +121,30 @@ def try_out(
     for part in progress(parts, "Testing on reviews", len(parts)):
         held_out += part
         labels += _labels(adapter.without({review.site for review in part}), part, accuracy)
-    old, new = Tally.of(held_out, _labels(current, held_out, accuracy)), Tally.of(held_out, labels)
+    old = Tally.of(held_out, _labels(current, held_out, accuracy))
+    new = Tally.of(held_out, labels)
     objection = _unlikely(current, fresh) or _on_reviews(old, new)
     checks = [Check("reviews", current.id, old, new, objection)]
     earned = max(0, new.merit - old.merit) / SLACK_COSTS
 
-    (files,) = (adapter.files(record or {}) for _ in progress([None], "Adapting", 1))
+    for _ in progress(range(1), "Adapting", 1):
+        files = adapter.files(record or {})
     model = Model(files)
-    if pages := [e for e in read_corpus([REGRESSION_SET]) if e.category in base.categories]:
+    pages = [e for e in read_corpus([REGRESSION_SET]) if e.category in base.categories]
+    if pages:
         new = Tally.of(pages, _labels(model, pages, accuracy))
-        # Against the base too, or each retraining could take its slack from the one before.
+        # Against the base too, or small losses could add up over many retrainings.
         for rival in {current.id: current, base.id: base}.values():
             old = Tally.of(pages, _labels(rival, pages, accuracy))
             # What the model in use has lost against the base was paid for by earlier reviews.
-            objection = _regression(old, new, earned if rival.id == current.id else math.inf)
+            allowance = earned if rival.id == current.id else math.inf
+            objection = _regression(old, new, allowance)
             checks.append(Check("regression", rival.id, old, new, objection))
     return Trial(model, files, checks)
 
 
 def _unlikely(model: Model, reviews: Sequence[Example]) -> str | None:
-    """Held-out reviews cannot show a mistake that they all share, so the model has a say too."""
+    """Object to labels that the model finds unlikely: holding out misses a shared mistake."""
     expected: dict[str, list[bool]] = defaultdict(list)
     for review in reviews:
         if top := dict(model.judge(review.page).top):
@@ -155,7 +161,7 @@ def _unlikely(model: Model, reviews: Sequence[Example]) -> str | None:
 def _on_reviews(old: Tally, new: Tally) -> str | None:
     if new.merit <= old.merit:
         return "it does no better on held-out reviews"
-    # Labels given at random teach a model only to hold its tongue, and that too raises its merit.
+    # Labels given at random teach a model only to reject guesses, and that too raises its merit.
     if new.right <= new.wrong:
         return "it disagrees with most of the held-out reviews that it labels"
     return None
