@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from sitesieve_model.categories import RESTRICTED
-from sitesieve_model.model import SHIPPED, Model, Outcome
+from sitesieve_model.model import SHIPPED, Model, PredictionState
 from sitesieve_model.names import name_scores
 from sitesieve_model.page import Page, read_page
 from sitesieve_train.corpus import read_corpus
@@ -46,8 +46,8 @@ def share(flags):
     return f"{sum(flags)}/{len(flags)} ({sum(flags) / max(1, len(flags)):.2%})"
 
 
-def label(said):
-    return said.guess if said.state is Outcome.LABELLED else None
+def label(prediction):
+    return prediction.guess if prediction.state is PredictionState.LABELLED else None
 
 
 def figures(title, results):
@@ -91,9 +91,10 @@ def odd_pages(model, data):
 def unlabelled_and_names(model, data):
     with gzip.open(data / "unlabelled.jsonl.gz") as lines:
         rows = [json.loads(line) for line in lines]
-    said = (model.judge(Page(row["title"], description=row["description"])) for row in rows)
+    predictions = (model.judge(Page(row["title"], description=row["description"])) for row in rows)
     print(
-        "unlabelled titles given a restricted label:", share(label(s) in RESTRICTED for s in said)
+        "unlabelled titles given a restricted label:",
+        share(label(s) in RESTRICTED for s in predictions),
     )
     if not model.names:
         return

@@ -35,7 +35,9 @@ def main(folder: Path) -> None:
             body += f"\n\"'>--></script></title><p>{PROBES[codec]}".encode(codec)
         page = read_page(body)
         in_utf8 = read_page(body.decode(codec, "replace").encode(), "text/html; charset=utf-8")
-        verdicts = {(said.state, said.guess) for said in map(model.judge, (page, in_utf8))}
+        verdicts = {
+            (prediction.state, prediction.guess) for prediction in map(model.judge, (page, in_utf8))
+        }
         same = page.text == in_utf8.text if is_case else len(verdicts) == 1
         tally[row["kind"], "right" if same else "wrong"] += 1
         if not same:

@@ -11,7 +11,7 @@ import numpy as np
 from sitesieve_train.corpus import read_corpus
 from sitesieve_train.curves import measure_point
 from sitesieve_train.estimator import fit_gate
-from sitesieve_train.fit import Settings
+from sitesieve_train.fit import TrainingOptions
 from sitesieve_train.paper import PAPER_COST, paper_svm
 from sitesieve_train.part import PartClassifier
 from sitesieve_train.progress import bars
@@ -41,7 +41,7 @@ def weka(jar, folder, cost):
 
 def main(corpus, jar="/usr/share/java/weka.jar"):
     train, test = split(read_corpus([Path(corpus)]), seed=0)
-    gated, _, scores = paper_svm(train, test, Settings(jobs=1), bars)
+    gated, _, scores = paper_svm(train, test, TrainingOptions(jobs=1), bars)
     right = gated.classes_[scores.argmax(axis=1)] == [example.category for example in test]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

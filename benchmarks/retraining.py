@@ -20,7 +20,7 @@ from sitesieve_model.page import read_page
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.curves import measure_point
 from sitesieve_train.evaluation import judge_all
-from sitesieve_train.retraining.trial import flaw, try_out
+from sitesieve_train.retraining.trial import try_out, why_unusable
 
 REVIEWS = 300
 DRAWS = 5
@@ -93,7 +93,7 @@ def main(data, vectors, name="kaggle"):
     source = Path(data, "sites", f"{name}.jsonl.gz")
     base, known = base_without(source, Path(data), Path(vectors))
     by_site = {e.site: e for e in read_corpus([source]) if e.site not in known}
-    examples = [replace(e, host="") for e in by_site.values() if not flaw(base, e)]
+    examples = [replace(e, host="") for e in by_site.values() if not why_unusable(base, e)]
     test = [
         Example(read_page(body), row["category"], also=row["also"])
         for row, body in pages(Path(data, "test-pages.tar.xz"), "labels.tsv")

@@ -14,7 +14,7 @@ from sitesieve_model.model import SHIPPED
 from sitesieve_model.scorer import Scorer
 from sitesieve_train import export
 from sitesieve_train.corpus import read_corpus
-from sitesieve_train.fit import Settings, TrainedModel, fit
+from sitesieve_train.fit import TrainedModel, TrainingOptions, fit
 from sitesieve_train.progress import bars
 from sitesieve_train.shipped import names
 from sitesieve_train.shipped.recipe import ShippedRecipe
@@ -37,7 +37,7 @@ def fit_name_scorer(data: Path, vectors: Path) -> Scorer:
 def build(data: Path, vectors: Path, name_scorer: Scorer | None) -> TrainedModel:
     corpora = [*sorted(data.glob("sites/*.gz")), *sorted(SEED_TEXT.glob("*.jsonl"))]
     recipe = ShippedRecipe(read_term_vectors(vectors), name_scorer)
-    return fit(read_corpus(corpora), Settings(jobs=1), bars, recipe)
+    return fit(read_corpus(corpora), TrainingOptions(jobs=1), bars, recipe)
 
 
 def main(data: Path, vectors: Path, out: Path = SHIPPED) -> None:

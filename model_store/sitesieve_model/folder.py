@@ -25,7 +25,7 @@ class ModelError(InputError):
     """A model folder that is missing, damaged or of another format."""
 
 
-class Manifest(BaseModel):
+class ModelManifest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     format: int = FORMAT
@@ -48,7 +48,7 @@ class Manifest(BaseModel):
 
 
 def pack(
-    manifest: Manifest, scorer: Scorer, forest: Forest, names: Scorer | None = None
+    manifest: ModelManifest, scorer: Scorer, forest: Forest, names: Scorer | None = None
 ) -> dict[str, bytes]:
     """A model's files by name. The same model always gives the same bytes."""
     if bool(manifest.name_categories) != (names is not None):
@@ -68,7 +68,7 @@ def pack(
     return files | {MANIFEST: manifest.model_dump_json(indent=1).encode() + b"\n"}
 
 
-def unpack(files: Mapping[str, bytes]) -> tuple[Manifest, Scorer, Forest, Scorer | None]:
+def unpack(files: Mapping[str, bytes]) -> tuple[ModelManifest, Scorer, Forest, Scorer | None]:
     """What `pack` was given."""
     manifest = _manifest(files[MANIFEST])
     parts: dict[str, dict[str, Any]] = {}
@@ -100,12 +100,12 @@ def read_files(folder: Path) -> dict[str, bytes]:
     return files
 
 
-def _manifest(data: bytes) -> Manifest:
+def _manifest(data: bytes) -> ModelManifest:
     record = json.loads(data)
     if isinstance(record, dict) and record.get("format") != FORMAT:
         found = record.get("format")
         raise ValueError(f"the model has format {found}, and this release reads format {FORMAT}")
-    return Manifest.model_validate(record)
+    return ModelManifest.model_validate(record)
 
 
 def _cause(error: OSError | ValueError) -> str:
@@ -115,7 +115,7 @@ def _cause(error: OSError | ValueError) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
-def _layout(manifest: Manifest) -> list[tuple[str, str, str]]:
+def _layout(manifest: ModelManifest) -> list[tuple[str, str, str]]:
     """Each part of a model, each of its fields, and the file that holds it."""
     parts: dict[str, type] = {"scorer": Scorer, "forest": Forest}
     if manifest.name_categories:

@@ -13,18 +13,18 @@ from sitesieve_model.curve import point_for
 from sitesieve_model.folder import MANIFEST, ModelError, read_files, unpack
 from sitesieve_model.gate import after_vetoes, gate_input
 from sitesieve_model.names import name_scores, own_name
-from sitesieve_model.notices import refusal
+from sitesieve_model.notices import why_no_page
 from sitesieve_model.page import Page
-from sitesieve_model.prediction import Outcome, Prediction
+from sitesieve_model.prediction import Prediction, PredictionState
 from sitesieve_model.scorer import Scorer
 from sitesieve_model.terms import count_terms, readable
 
-__all__ = ["SHIPPED", "Model", "ModelError", "Outcome", "Prediction"]
+__all__ = ["SHIPPED", "Model", "ModelError", "Prediction", "PredictionState"]
 
 SHIPPED = Path(__file__).parent / "shipped"
 _EVIDENCE_TERMS = 8
 _NAME_CONFIDENCE = 0.99
-_NAME_NOT_DECISIVE = Prediction(Outcome.UNCERTAIN, reason="the site's name is not decisive")
+_NAME_NOT_DECISIVE = Prediction(PredictionState.UNCERTAIN, reason="the site's name is not decisive")
 
 
 class Model:
@@ -71,9 +71,9 @@ class Model:
         """
         headers = headers or {}
         rating = f"{page.rating} {headers.get('rating', '')}"
-        if reason := refusal(status, headers):
+        if reason := why_no_page(status, headers):
             term_count = 0
-            prediction = Prediction(Outcome.NO_CONTENT, reason=reason)
+            prediction = Prediction(PredictionState.NO_CONTENT, reason=reason)
         else:
             counts = count_terms(page)
             term_count = len(counts)
@@ -89,7 +89,9 @@ class Model:
         """What the SVM and the gate make of a page's terms. `page` only spells the evidence."""
         rows, values = self.scorer.vector(counts)
         if not len(rows) or len(rows) < self.manifest.least_known * len(counts):
-            return Prediction(Outcome.UNCERTAIN, reason="most of the page's words are unknown")
+            return Prediction(
+                PredictionState.UNCERTAIN, reason="most of the page's words are unknown"
+            )
         scores = self.scorer.scores(rows, values)
         best = np.argsort(-scores, kind="stable")[:3].tolist()
         guess = self.categories[best[0]]
@@ -99,7 +101,7 @@ class Model:
         accepted = self.accepts(guess, confidence)
         evidence = self.scorer.top_terms(rows, values, best[0], _EVIDENCE_TERMS)
         return Prediction(
-            state=Outcome.LABELLED if accepted else Outcome.UNCERTAIN,
+            state=PredictionState.LABELLED if accepted else PredictionState.UNCERTAIN,
             guess=guess,
             confidence=confidence,
             top=tuple((self.categories[i], round(float(scores[i]), 3)) for i in best),
@@ -119,7 +121,7 @@ class Model:
         if scores.max() <= 0 or not self.accepts(guess, _NAME_CONFIDENCE):
             return _NAME_NOT_DECISIVE
         return Prediction(
-            state=Outcome.LABELLED,
+            state=PredictionState.LABELLED,
             guess=guess,
             confidence=_NAME_CONFIDENCE,
             evidence=(name,),

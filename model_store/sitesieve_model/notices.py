@@ -35,7 +35,7 @@ class _Wording:
     alone: tuple[str, ...] = ()
 
 
-def refusal(status: int, headers: Mapping[str, str]) -> str | None:
+def why_no_page(status: int, headers: Mapping[str, str]) -> str | None:
     """Why an answer is no front page, if its status and headers show that."""
     if not status:
         return "no page was fetched"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from sitesieve_model.onward import frame_sources, redirect_and_frames, refresh_target
+from sitesieve_model.redirects import frame_sources, redirect_and_frames, refresh_target
 
 # The prefix of a page that is read. Some real pages have over 1 MB of scripts before their text.
 MAX_BYTES = 2 << 20

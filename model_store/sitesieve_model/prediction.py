@@ -6,7 +6,7 @@ from enum import StrEnum
 from sitesieve_model.categories import RESTRICTED
 
 
-class Outcome(StrEnum):
+class PredictionState(StrEnum):
     LABELLED = "labelled"
     UNCERTAIN = "uncertain"
     NO_CONTENT = "no_content"
@@ -14,7 +14,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    state: Outcome
+    state: PredictionState
     """Labelled exactly when there is a guess and the model accepts it at this confidence."""
     guess: str | None = None
     confidence: float = 0.0
@@ -25,4 +25,4 @@ class Prediction:
 
     @property
     def has_restricted_label(self) -> bool:
-        return self.state is Outcome.LABELLED and self.guess in RESTRICTED
+        return self.state is PredictionState.LABELLED and self.guess in RESTRICTED

@@ -10,7 +10,7 @@ from dataclasses import replace
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.notices import AGE_GATE, ENTRY_SCREENS, SHORT_PAGE, notice_in
 from sitesieve_model.page import Page
-from sitesieve_model.prediction import Outcome, Prediction
+from sitesieve_model.prediction import Prediction, PredictionState
 
 # A page of this many terms is scored, but is not worth a reviewer's time if the gate rejects it.
 _FEW_TERMS = 3
@@ -35,7 +35,7 @@ def apply_notices(prediction: Prediction, page: Page, term_count: int, rating: s
         return _never_ordinary(prediction, "the page is rated for mature readers")
     if page.shell and term_count < _THIN_PAGE:
         return _no_content("the page is an empty script shell")
-    if term_count <= _FEW_TERMS and prediction.state is not Outcome.LABELLED:
+    if term_count <= _FEW_TERMS and prediction.state is not PredictionState.LABELLED:
         return _no_content("the page has next to no words")
     return prediction
 
@@ -47,7 +47,7 @@ def apply_rating(prediction: Prediction, rating: str, categories: Collection[str
     if not _RATED_ADULT.search(rating) or "adult" not in categories:
         return prediction
     return Prediction(
-        state=Outcome.LABELLED,
+        state=PredictionState.LABELLED,
         guess="adult",
         confidence=1.0,
         top=prediction.top,
@@ -87,8 +87,8 @@ def _never_ordinary(prediction: Prediction, reason: str) -> Prediction:
     """Keep only a restricted guess: anything may lie behind an age check."""
     if prediction.guess in RESTRICTED:
         return prediction
-    return Prediction(Outcome.UNCERTAIN, top=prediction.top, reason=reason)
+    return Prediction(PredictionState.UNCERTAIN, top=prediction.top, reason=reason)
 
 
 def _no_content(reason: str) -> Prediction:
-    return Prediction(Outcome.NO_CONTENT, reason=reason)
+    return Prediction(PredictionState.NO_CONTENT, reason=reason)

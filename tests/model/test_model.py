@@ -5,16 +5,16 @@ import sys
 import pytest
 
 from sitesieve_model.errors import InputError
-from sitesieve_model.model import Model, ModelError, Outcome
+from sitesieve_model.model import Model, ModelError, PredictionState
 from sitesieve_model.page import Page
 from sitesieve_train.export import save
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from support.corpora import made_up
 
 
 @pytest.fixture(scope="module")
 def trained():
-    return fit(made_up(), Settings(target_accuracy=0.9, jobs=1))
+    return fit(made_up(), TrainingOptions(target_accuracy=0.9, jobs=1))
 
 
 @pytest.fixture
@@ -25,16 +25,20 @@ def folder(trained, tmp_path):
 
 def test_a_clear_page_is_labelled_with_evidence(trained):
     verdict = trained.model.judge(Page(text="food1 food2 food3 food4 food5 common1"))
-    assert (verdict.state, verdict.guess, verdict.top[0][0]) == (Outcome.LABELLED, "food", "food")
+    assert (verdict.state, verdict.guess, verdict.top[0][0]) == (
+        PredictionState.LABELLED,
+        "food",
+        "food",
+    )
     assert set(verdict.evidence[:5]) == {"food1", "food2", "food3", "food4", "food5"}
 
 
 @pytest.mark.parametrize(
     ("text", "status", "state"),
     [
-        ("food1 food2 food3", 404, Outcome.NO_CONTENT),
-        ("", 200, Outcome.NO_CONTENT),
-        ("words that it has never seen", 200, Outcome.UNCERTAIN),
+        ("food1 food2 food3", 404, PredictionState.NO_CONTENT),
+        ("", 200, PredictionState.NO_CONTENT),
+        ("words that it has never seen", 200, PredictionState.UNCERTAIN),
     ],
 )
 def test_pages_without_a_guess(trained, text, status, state):
@@ -44,7 +48,7 @@ def test_pages_without_a_guess(trained, text, status, state):
 
 def test_labelled_means_accepted(trained):
     verdicts = [trained.model.judge(example.page) for example in made_up(seed=1)]
-    labelled = [verdict.state is Outcome.LABELLED for verdict in verdicts]
+    labelled = [verdict.state is PredictionState.LABELLED for verdict in verdicts]
     assert labelled == [trained.model.accepts(v.guess, v.confidence) for v in verdicts]
     assert 0 < sum(labelled) < len(labelled)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sitesieve_model.notices import notice_in, refusal
+from sitesieve_model.notices import notice_in, why_no_page
 from sitesieve_model.page import Page
 
 ARTICLE = "Our gardeners share what they sowed, pruned and picked this month. " * 30
@@ -54,4 +54,4 @@ def test_pages_that_only_use_the_words(title, text):
     ],
 )
 def test_status_and_headers(status, headers, why):
-    assert refusal(status, headers) == why
+    assert why_no_page(status, headers) == why

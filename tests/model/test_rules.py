@@ -5,14 +5,14 @@ import pytest
 from sitesieve_model import rules
 from sitesieve_model.model import Model
 from sitesieve_model.page import Page
-from sitesieve_model.prediction import Outcome, Prediction
+from sitesieve_model.prediction import Prediction, PredictionState
 
 TOP = (("food", 0.5),)
-FOOD = Prediction(Outcome.LABELLED, "food", 0.8, TOP, reason="accepted")
+FOOD = Prediction(PredictionState.LABELLED, "food", 0.8, TOP, reason="accepted")
 CASINO = replace(FOOD, guess="gambling")
-MAYBE_FOOD = replace(FOOD, state=Outcome.UNCERTAIN)
-MAYBE_CASINO = replace(CASINO, state=Outcome.UNCERTAIN)
-NOTHING = Prediction(Outcome.NO_CONTENT)
+MAYBE_FOOD = replace(FOOD, state=PredictionState.UNCERTAIN)
+MAYBE_CASINO = replace(CASINO, state=PredictionState.UNCERTAIN)
+NOTHING = Prediction(PredictionState.NO_CONTENT)
 PLAIN, ERROR = Page("Otter"), Page("404 Not Found")
 AGE_CHECK = Page("Welcome", text="You must be 18 or older to enter.")
 
@@ -70,7 +70,7 @@ def test_what_a_name_may_give(before, term_count, allowed):
 
 
 def test_a_label_by_name_keeps_the_scores_and_the_reason_of_the_page():
-    by_name = Prediction(Outcome.LABELLED, "adult", 0.99, evidence=("xxx",), reason="name")
+    by_name = Prediction(PredictionState.LABELLED, "adult", 0.99, evidence=("xxx",), reason="name")
     expected = replace(by_name, top=TOP, reason="name; accepted")
     assert rules.apply_name(FOOD, by_name, ["adult"]) == expected
     assert rules.apply_name(FOOD, by_name, ["gambling"]) == FOOD

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sitesieve_model.categories import ORDINARY, RESTRICTED
-from sitesieve_model.model import SHIPPED, Model, Outcome
+from sitesieve_model.model import SHIPPED, Model, PredictionState
 from sitesieve_model.page import Page, read_page
 
 CASINO = Page(
@@ -27,7 +27,7 @@ def model():
 
 
 def label(said):
-    return said.guess if said.state is Outcome.LABELLED else None
+    return said.guess if said.state is PredictionState.LABELLED else None
 
 
 def test_categories_and_size(model):
@@ -84,7 +84,7 @@ NEAR_MISSES = {
 @pytest.mark.parametrize("host", ["", "best-casino-porn.com"])
 def test_near_misses_are_never_restricted_whatever_their_name(model, kind, host):
     said = model.judge(read_page(NEAR_MISSES[kind].encode("shift_jis")), host)
-    assert said.state is not Outcome.NO_CONTENT
+    assert said.state is not PredictionState.NO_CONTENT
     assert label(said) not in RESTRICTED
 
 
@@ -154,4 +154,4 @@ vpn.example.com casino.example.com poker.state.gov d1k9xq3zv7w2pb.cloudfront.net
 
 @pytest.mark.parametrize("host", ORDINARY_NAMES.split())
 def test_ordinary_names_say_nothing(model, host):
-    assert model.judge(Page(), host, 0).state is Outcome.NO_CONTENT
+    assert model.judge(Page(), host, 0).state is PredictionState.NO_CONTENT

@@ -12,11 +12,11 @@ from sitesieve_model.page import Page, read_page
 from sitesieve_model.terms import count_terms
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from sitesieve_train.retraining import trial
 from sitesieve_train.retraining.adapt import Adapter, folds
 from sitesieve_train.retraining.scorer import Prior
-from sitesieve_train.retraining.trial import REGRESSION_SET, Tally, flaw, try_out
+from sitesieve_train.retraining.trial import REGRESSION_SET, LabelCounts, try_out, why_unusable
 from support.dialect import misleading, sites_in_dialect
 from support.pages import FOOTBALL
 
@@ -52,8 +52,12 @@ def test_labels_at_random_are_refused_although_they_can_be_memorised(shipped):
 
 
 def test_a_model_that_has_only_learnt_to_say_less_is_refused():
-    assert "disagrees" in trial._on_reviews(Tally(300, 3, 190, 0, 0), Tally(300, 3, 130, 0, 0))
-    assert trial._on_reviews(Tally(300, 150, 50, 0, 0), Tally(300, 145, 20, 0, 0)) is None
+    assert "disagrees" in trial._on_reviews(
+        LabelCounts(300, 3, 190, 0, 0), LabelCounts(300, 3, 130, 0, 0)
+    )
+    assert (
+        trial._on_reviews(LabelCounts(300, 150, 50, 0, 0), LabelCounts(300, 145, 20, 0, 0)) is None
+    )
 
 
 def test_labels_that_are_wrong_in_one_way_are_stopped_by_the_regression_set(shipped):
@@ -90,7 +94,7 @@ def test_a_model_of_other_categories_is_adapted_without_the_regression_set():
         names = {"food": "bees", "sports": "kites", "travel": "kites"}
         return [replace(e, category=names[e.category]) for e in examples]
 
-    base = fit(renamed(sites_in_dialect(30, dialect=1)), Settings(jobs=1)).model
+    base = fit(renamed(sites_in_dialect(30, dialect=1)), TrainingOptions(jobs=1)).model
     (check,) = try_out(base, base, [], renamed(sites_in_dialect(60))).checks
     assert check.new.right > max(check.old.right, 45)
 
@@ -123,8 +127,8 @@ def test_the_hosts_of_a_site_are_in_one_fold():
 )
 def test_reviews_that_cannot_teach(shipped, change, reason):
     (review,) = sites_in_dialect(1)
-    assert flaw(shipped, review) is None
-    assert reason in flaw(shipped, replace(review, **change))
+    assert why_unusable(shipped, review) is None
+    assert reason in why_unusable(shipped, replace(review, **change))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +142,7 @@ def test_reviews_that_cannot_teach(shipped, change, reason):
     ],
 )
 def test_what_a_label_is_worth(truth, label, merit):
-    assert Tally.of([Example(Page(), truth)], [label]).merit == merit
+    assert LabelCounts.of([Example(Page(), truth)], [label]).merit == merit
 
 
 @pytest.mark.parametrize(
@@ -153,13 +157,13 @@ def test_what_a_label_is_worth(truth, label, merit):
     ],
 )
 def test_what_counts_as_a_regression(change, passes):
-    old = Tally(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
+    old = LabelCounts(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
     assert (trial._regression(old, replace(old, **change), earned=50) is None) == passes
 
 
 @pytest.mark.parametrize(("earned", "passes"), [(3, True), (2.5, False)])
 def test_a_loss_on_the_regression_set_must_be_earned_on_the_reviews(earned, passes):
-    old = Tally(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
+    old = LabelCounts(pages=100, right=90, wrong=1, false_blocks=0, caught=20)
     assert (trial._regression(old, replace(old, right=87), earned) is None) == passes
 
 

@@ -14,7 +14,7 @@ from sitesieve_model.model import Model
 from sitesieve_model.page import Page
 from sitesieve_train.corpus import Example
 from sitesieve_train.features import NamedGateFeatures
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from sitesieve_train.shipped import gate
 from sitesieve_train.shipped.recipe import ShippedRecipe
 from sitesieve_train.shipped.vectors import read_term_vectors
@@ -43,7 +43,9 @@ def vectors(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(vectors):
-    return fit(CORPUS, Settings(jobs=1), recipe=ShippedRecipe(read_term_vectors(vectors))).model
+    return fit(
+        CORPUS, TrainingOptions(jobs=1), recipe=ShippedRecipe(read_term_vectors(vectors))
+    ).model
 
 
 def test_a_word_that_no_page_has_counts_as_its_neighbours_do(model):
@@ -99,7 +101,9 @@ def test_evaluate_measures_the_model_that_the_recipe_builds(vectors, tmp_path):
     _, figures, *categories = evaluate(CORPUS, tmp_path, "--shipped-recipe", vectors, "--jobs", 2)
 
     train, held_out = split(CORPUS, seed=0)
-    model = fit(train, Settings(jobs=1), recipe=ShippedRecipe(read_term_vectors(vectors))).model
+    model = fit(
+        train, TrainingOptions(jobs=1), recipe=ShippedRecipe(read_term_vectors(vectors))
+    ).model
     test = [e for e in held_out if e.source == "wcxb"]
     judged = [(model.judge(e.page, e.host), e) for e in test]
     right = [p.guess == e.category for p, e in judged if p.state == "labelled"]
@@ -112,7 +116,7 @@ def test_what_the_recipe_cannot_use_is_named(vectors, tmp_path):
     with pytest.raises(InputError, match="holds out no page"):
         evaluate(BLURBS, tmp_path, "--shipped-recipe", vectors)
     with pytest.raises(InputError, match='"source" is wcxb or formasaurus'):
-        fit(BLURBS, Settings(), recipe=ShippedRecipe(read_term_vectors(vectors)))
+        fit(BLURBS, TrainingOptions(), recipe=ShippedRecipe(read_term_vectors(vectors)))
     for file in (tmp_path / "corpus.jsonl", tmp_path / "absent.npz"):
         with pytest.raises(InputError, match="not a file of word vectors"):
             evaluate(CORPUS, tmp_path, "--shipped-recipe", file)

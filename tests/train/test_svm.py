@@ -3,7 +3,7 @@ import random
 import pytest
 
 from sitesieve_train.features import PageVectorizer
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from sitesieve_train.svm import SharpenedSVM, choose_svm
 from support.corpora import CATEGORIES, made_up
 
@@ -32,7 +32,7 @@ def test_a_sharpened_svm_survives_export(categories, monkeypatch):
     monkeypatch.setattr(
         "sitesieve_train.default_recipe.choose_svm", lambda *_: SharpenedSVM(random_state=0)
     )
-    model = fit(made_up(200, categories), Settings(jobs=1)).model
+    model = fit(made_up(200, categories), TrainingOptions(jobs=1)).model
     assert model.manifest.training["svm"] == "SharpenedSVM"
     unseen = made_up(40, categories, noise=0, seed=1)
     assert [model.judge(e.page).guess for e in unseen] == [e.category for e in unseen]

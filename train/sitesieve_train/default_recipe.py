@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sitesieve_model.curve import Unreachable, point_for
-from sitesieve_model.folder import Manifest
+from sitesieve_model.folder import ModelManifest
 from sitesieve_train.corpus import Example
 from sitesieve_train.curves import measure_point
 from sitesieve_train.estimator import GatedClassifier
 from sitesieve_train.features import PageVectorizer
 from sitesieve_train.progress import Progress
-from sitesieve_train.recipe import Settings, TrainingPlan, count_each
+from sitesieve_train.recipe import TrainingOptions, TrainingPlan, count_each
 from sitesieve_train.split import site_numbers
 from sitesieve_train.svm import choose_svm
 
@@ -32,43 +32,45 @@ class DefaultRecipe:
     name = "default recipe"
 
     def plan(
-        self, examples: Sequence[Example], settings: Settings, progress: Progress
+        self, examples: Sequence[Example], options: TrainingOptions, progress: Progress
     ) -> TrainingPlan:
         vectorizer = PageVectorizer(progress=progress)
         matrix = vectorizer.fit_transform([example.page for example in examples])
         labels = [example.category for example in examples]
         sites = site_numbers(examples)
         classifier = GatedClassifier(
-            choose_svm(matrix, labels, sites, settings.seed, progress),
-            cost=settings.cost,
-            n_jobs=settings.jobs,
-            random_state=settings.seed,
+            choose_svm(matrix, labels, sites, options.seed, progress),
+            cost=options.cost,
+            n_jobs=options.jobs,
+            random_state=options.seed,
             progress=progress,
         )
         return TrainingPlan(classifier, examples, vectorizer, matrix, sites)
 
-    def calibrate(self, plan: TrainingPlan, settings: Settings) -> tuple[Manifest, list[str]]:
+    def calibrate(
+        self, plan: TrainingPlan, options: TrainingOptions
+    ) -> tuple[ModelManifest, list[str]]:
         gated = plan.classifier
         notes = [_NO_ERRORS] if np.all(gated.right_) else []
         threshold = gated.threshold_
-        if settings.target_accuracy is not None:
-            threshold = point_for(gated.curve_, settings.target_accuracy).threshold
-        elif settings.cost is None:
+        if options.target_accuracy is not None:
+            threshold = point_for(gated.curve_, options.target_accuracy).threshold
+        elif options.cost is None:
             try:
                 threshold = point_for(gated.curve_, DEFAULT_ACCURACY).threshold
             except Unreachable:
                 notes.append(_OUT_OF_REACH)
         coverage, accuracy = measure_point(gated.confidence_ >= threshold, gated.right_)
-        manifest = Manifest(
+        manifest = ModelManifest(
             categories=tuple(gated.classes_.tolist()),
             threshold=threshold,
             coverage=coverage,
             accuracy=accuracy,
             curve=gated.curve_,
             training={
-                "seed": settings.seed,
-                "cost": settings.cost,
-                "target_accuracy": settings.target_accuracy,
+                "seed": options.seed,
+                "cost": options.cost,
+                "target_accuracy": options.target_accuracy,
                 "svm": type(gated.estimator_).__name__,
                 "svm_accuracy": float(gated.right_.mean()),
                 "examples": count_each(example.category for example in plan.examples),

@@ -20,7 +20,7 @@ from sitesieve_model.terms import count_terms
 _SCORE_TOLERANCE = 0.05
 
 
-def tabulate(terms: Sequence[str], idf: Floats, weights: Floats, bias: Floats) -> Scorer:
+def quantise(terms: Sequence[str], idf: Floats, weights: Floats, bias: Floats) -> Scorer:
     """The scorer for a matrix of weights with a row for each term."""
     scale = np.maximum(np.abs(weights).max(axis=1) / 127, 1e-12).astype(np.float32)
     rounded = np.ascontiguousarray(np.rint(weights / scale[:, None]), np.int8)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sitesieve_model.errors import InputError
-from sitesieve_model.folder import Manifest, pack
+from sitesieve_model.folder import ModelManifest, pack
 from sitesieve_model.model import Model
 from sitesieve_train import export
 from sitesieve_train.corpus import Example
 from sitesieve_train.default_recipe import DefaultRecipe
 from sitesieve_train.estimator import class_scores
 from sitesieve_train.progress import Progress, silent
-from sitesieve_train.recipe import Recipe, Settings, TrainingPlan
+from sitesieve_train.recipe import Recipe, TrainingOptions, TrainingPlan
 from sitesieve_train.svm import hyperplanes
 
-__all__ = ["Settings", "TrainedModel", "check_trainable", "fit"]
+__all__ = ["TrainedModel", "TrainingOptions", "check_trainable", "fit"]
 
 _LEAST_SITES = 4
 _CHECKED_PAGES = 200
@@ -32,7 +32,7 @@ class TrainedModel:
 
 def fit(
     examples: Sequence[Example],
-    settings: Settings,
+    options: TrainingOptions,
     progress: Progress = silent,
     recipe: Recipe | None = None,
 ) -> TrainedModel:
@@ -42,12 +42,12 @@ def fit(
     with warnings.catch_warnings():
         # A corpus with few examples to a category gets a note of our own.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        plan = recipe.plan(examples, settings, progress)
+        plan = recipe.plan(examples, options, progress)
         labels = [example.category for example in plan.examples]
         plan.classifier.fit(
             plan.matrix, labels, plan.sites, gate_context=plan.gate_context, **plan.fit_params
         )
-    manifest, notes = recipe.calibrate(plan, settings)
+    manifest, notes = recipe.calibrate(plan, options)
     files = _export(plan, manifest)
     model = Model(files)
     _check_export(plan, model)
@@ -66,11 +66,11 @@ def check_trainable(examples: Sequence[Example]) -> None:
         )
 
 
-def _export(plan: TrainingPlan, manifest: Manifest) -> dict[str, bytes]:
+def _export(plan: TrainingPlan, manifest: ModelManifest) -> dict[str, bytes]:
     svm = plan.classifier.estimator_
     # A sharpened SVM scales each term before it scores a page.
     idf = plan.vectorizer.idf_ * getattr(svm, "term_factor_", 1)
-    scorer = export.tabulate(plan.vectorizer.terms_, idf, *hyperplanes(svm))
+    scorer = export.quantise(plan.vectorizer.terms_, idf, *hyperplanes(svm))
     forest = export.flatten(plan.classifier.gate_, plan.gate_columns)
     return pack(manifest, scorer, forest, plan.name_scorer)
 

@@ -19,7 +19,7 @@ from sitesieve_train.evaluation import Answers
 from sitesieve_train.features import PageVectorizer
 from sitesieve_train.part import PartClassifier
 from sitesieve_train.progress import Progress
-from sitesieve_train.recipe import Settings
+from sitesieve_train.recipe import TrainingOptions
 from sitesieve_train.split import site_numbers
 
 # The paper does not give its cost. This one takes its forest past 90% accuracy on zh33.
@@ -27,7 +27,7 @@ PAPER_COST = 6.0
 
 
 def paper_svm(
-    train: Sequence[Example], test: Sequence[Example], settings: Settings, progress: Progress
+    train: Sequence[Example], test: Sequence[Example], options: TrainingOptions, progress: Progress
 ) -> tuple[GatedClassifier, Floats, Floats]:
     """The SVM and forest on binary terms, with the SVM's scores for `train` and for `test`."""
     vectorizer = PageVectorizer(binary=True, progress=progress)
@@ -35,7 +35,7 @@ def paper_svm(
     # Binary rows are not of unit length. C is scaled to suit them, so that the comparison is fair.
     svm = default_svm().set_params(C=len(train) / matrix.nnz)
     gated = GatedClassifier(
-        svm, features=None, n_jobs=settings.jobs, random_state=settings.seed, progress=progress
+        svm, features=None, n_jobs=options.jobs, random_state=options.seed, progress=progress
     )
     gated.fit(matrix, [example.category for example in train], site_numbers(train))
     test_matrix = vectorizer.transform([example.page for example in test])
@@ -45,12 +45,12 @@ def paper_svm(
 def paper_methods(
     train: Sequence[Example],
     test: Sequence[Example],
-    settings: Settings,
+    options: TrainingOptions,
     cost: float,
     progress: Progress,
 ) -> dict[str, Answers]:
     """Each method's answers on `test`. All share one SVM, and their gates see its raw scores."""
-    gated, train_scores, test_scores = paper_svm(train, test, settings, progress)
+    gated, train_scores, test_scores = paper_svm(train, test, options, progress)
     train_guesses = gated.classes_[train_scores.argmax(axis=1)]
     # What a gate learns from: the SVM's scores, and whether its guess was right.
     in_sample = train_scores, train_guesses == [example.category for example in train]
@@ -68,7 +68,7 @@ def paper_methods(
     }
     for name in progress(gates, "Fitting other gates", len(gates)):
         gate, (scores, right), gate_cost = gates[name]
-        gate = fit_gate(gate, scores, right, gate_cost, settings.jobs)
+        gate = fit_gate(gate, scores, right, gate_cost, options.jobs)
         confidences[name] = chance_right(gate, gate.predict_proba(test_scores))
     guesses = gated.classes_[test_scores.argmax(axis=1)].tolist()
     return {

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from scipy.sparse import csr_array
 
 from sitesieve_model.errors import InputError
-from sitesieve_model.folder import Manifest
+from sitesieve_model.folder import ModelManifest
 from sitesieve_model.scorer import Indices, Scorer
 from sitesieve_train.corpus import Example
 from sitesieve_train.estimator import GatedClassifier
@@ -18,7 +18,7 @@ from sitesieve_train.progress import Progress
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingOptions:
     cost: float | None = None
     target_accuracy: float | None = None
     """With no cost and no target, the recipe sets the gate."""
@@ -62,11 +62,13 @@ class Recipe(Protocol):
         """Its row in the table of `sitesieve evaluate`."""
 
     def plan(
-        self, examples: Sequence[Example], settings: Settings, progress: Progress
+        self, examples: Sequence[Example], options: TrainingOptions, progress: Progress
     ) -> TrainingPlan:
         """Choose the rows, the terms, the SVM and the gate."""
 
-    def calibrate(self, plan: TrainingPlan, settings: Settings) -> tuple[Manifest, list[str]]:
+    def calibrate(
+        self, plan: TrainingPlan, options: TrainingOptions
+    ) -> tuple[ModelManifest, list[str]]:
         """Set the threshold once the classifier is fitted: the manifest, and notes for the user."""
 
     def is_measured(self, example: Example) -> bool:

@@ -67,7 +67,7 @@ def evaluate(
     from sitesieve_train.comparison import MARGIN_CONTROL, compare
     from sitesieve_train.default_recipe import DEFAULT_ACCURACY
     from sitesieve_train.evaluation import Answers, judge_all
-    from sitesieve_train.fit import Settings
+    from sitesieve_train.fit import TrainingOptions
     from sitesieve_train.paper import PAPER_COST
     from sitesieve_train.progress import bars
 
@@ -75,10 +75,10 @@ def evaluate(
         raise InputError("--cost and --repeats are for training, and --model trains nothing")
     if model and shipped_recipe:
         raise InputError("--shipped-recipe is for training, and --model trains nothing")
-    settings = Settings(cost=cost, jobs=jobs or -1)
+    options = TrainingOptions(cost=cost, jobs=jobs or -1)
     if target_accuracy is not None or shipped_recipe:
         # The cost is then for the paper's methods alone.
-        settings = replace(settings, cost=None, target_accuracy=target_accuracy)
+        options = replace(options, cost=None, target_accuracy=target_accuracy)
     if plots:
         _prepare_plots(plots)
     loaded = Model.load(model) if model else None
@@ -96,8 +96,8 @@ def evaluate(
     else:
         paper_cost = None if recipe_only else cost or PAPER_COST
         for run_seed in range(seed, seed + repeats):
-            run_settings = replace(settings, seed=run_seed)
-            run, notes = compare(examples, recipe, run_settings, paper_cost, bars)
+            run_options = replace(options, seed=run_seed)
+            run, notes = compare(examples, recipe, run_options, paper_cost, bars)
             runs.append(run)
             for text in notes:
                 note(text)

@@ -65,13 +65,15 @@ def train(
 ) -> None:
     """Train a model on labelled sites."""
     from sitesieve_train import export
-    from sitesieve_train.fit import Settings, fit
+    from sitesieve_train.fit import TrainingOptions, fit
     from sitesieve_train.progress import bars
 
-    settings = Settings(cost=cost, target_accuracy=target_accuracy, seed=seed, jobs=jobs or -1)
+    options = TrainingOptions(
+        cost=cost, target_accuracy=target_accuracy, seed=seed, jobs=jobs or -1
+    )
     export.check_destination(out)
     examples = load_examples(corpora, encoding, skip_bad)
-    trained = fit(examples, settings, bars)
+    trained = fit(examples, options, bars)
     export.save(trained.files, out)
     for text in trained.notes:
         note(text)

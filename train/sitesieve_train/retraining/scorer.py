@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from sitesieve_model.scorer import Floats, Indices, Scorer
-from sitesieve_train.export import tabulate
+from sitesieve_train.export import quantise
 
 type Terms = Mapping[str, float]
 
@@ -67,7 +67,7 @@ class Prior:
         new_rows = ((0, len(new)), (0, 0))
         weights = np.pad(_weights(base), new_rows)
         typical = np.pad(self.typical, new_rows)
-        start = tabulate([*base.terms, *new], idf, weights, base.bias)
+        start = quantise([*base.terms, *new], idf, weights, base.bias)
         matrix = _matrix(start, pages)
         freedom = _freedom(idf, self.usual_idf)
 
@@ -80,7 +80,7 @@ class Prior:
         scaled = matrix.multiply(np.sqrt(freedom.T)).tocsr()
         dual = _solve(scaled, overlap, offset, signs, shortfall, C)
         weights += freedom * (matrix.T @ dual - typical @ (offset @ dual))
-        return tabulate(start.terms, idf, weights, base.bias)
+        return quantise(start.terms, idf, weights, base.bias)
 
 
 def _weights(scorer: Scorer) -> Floats:

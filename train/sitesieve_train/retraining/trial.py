@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from sitesieve_model.categories import RESTRICTED
-from sitesieve_model.model import Model, Outcome
+from sitesieve_model.model import Model, PredictionState
 from sitesieve_train.corpus import Example, read_corpus
 from sitesieve_train.evaluation import judge_all
 from sitesieve_train.progress import Progress, silent
@@ -34,7 +34,7 @@ LEAST_ALIKE = 20
 
 
 @dataclass(frozen=True)
-class Tally:
+class LabelCounts:
     pages: int
     right: int
     wrong: int
@@ -66,12 +66,12 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Check:
+class ModelComparison:
     on: str
     against: str
     """A model's id."""
-    old: Tally
-    new: Tally
+    old: LabelCounts
+    new: LabelCounts
     objection: str | None
 
 
@@ -79,23 +79,23 @@ class Check:
 class Trial:
     model: Model
     files: dict[str, bytes]
-    checks: list[Check]
+    checks: list[ModelComparison]
 
     @property
     def passed(self) -> bool:
         return not any(check.objection for check in self.checks)
 
 
-def flaw(base: Model, review: Example) -> str | None:
+def why_unusable(base: Model, review: Example) -> str | None:
     """Why a review cannot teach this model."""
     if review.category not in base.categories:
         return f"as the model lacks the category {review.category}"
-    if base.judge(review.page).state is Outcome.NO_CONTENT:
+    if base.judge(review.page).state is PredictionState.NO_CONTENT:
         return "as no front page was read"
     return None
 
 
-def enough(fresh: Sequence[Example]) -> bool:
+def enough_reviews(fresh: Sequence[Example]) -> bool:
     return len({review.site for review in fresh}) >= LEAST_SITES
 
 
@@ -121,10 +121,10 @@ def try_out(
     for part in progress(parts, "Testing on reviews", len(parts)):
         held_out += part
         labels += _labels(adapter.without({review.site for review in part}), part, accuracy)
-    old = Tally.of(held_out, _labels(current, held_out, accuracy))
-    new = Tally.of(held_out, labels)
+    old = LabelCounts.of(held_out, _labels(current, held_out, accuracy))
+    new = LabelCounts.of(held_out, labels)
     objection = _unlikely(current, fresh) or _on_reviews(old, new)
-    checks = [Check("reviews", current.id, old, new, objection)]
+    checks = [ModelComparison("reviews", current.id, old, new, objection)]
     earned = max(0, new.merit - old.merit) / SLACK_COSTS
 
     for _ in progress(range(1), "Adapting", 1):
@@ -132,14 +132,14 @@ def try_out(
     model = Model(files)
     pages = [e for e in read_corpus([REGRESSION_SET]) if e.category in base.categories]
     if pages:
-        new = Tally.of(pages, _labels(model, pages, accuracy))
+        new = LabelCounts.of(pages, _labels(model, pages, accuracy))
         # Against the base too, or small losses could add up over many retrainings.
         for rival in {current.id: current, base.id: base}.values():
-            old = Tally.of(pages, _labels(rival, pages, accuracy))
+            old = LabelCounts.of(pages, _labels(rival, pages, accuracy))
             # What the model in use has lost against the base was paid for by earlier reviews.
             allowance = earned if rival.id == current.id else math.inf
             objection = _regression(old, new, allowance)
-            checks.append(Check("regression", rival.id, old, new, objection))
+            checks.append(ModelComparison("regression", rival.id, old, new, objection))
     return Trial(model, files, checks)
 
 
@@ -158,7 +158,7 @@ def _unlikely(model: Model, reviews: Sequence[Example]) -> str | None:
     return None
 
 
-def _on_reviews(old: Tally, new: Tally) -> str | None:
+def _on_reviews(old: LabelCounts, new: LabelCounts) -> str | None:
     if new.merit <= old.merit:
         return "it does no better on held-out reviews"
     # Labels given at random teach a model only to reject guesses, and that too raises its merit.
@@ -167,7 +167,7 @@ def _on_reviews(old: Tally, new: Tally) -> str | None:
     return None
 
 
-def _regression(old: Tally, new: Tally, earned: float) -> str | None:
+def _regression(old: LabelCounts, new: LabelCounts, earned: float) -> str | None:
     if new.false_blocks > old.false_blocks:
         return "it would block more ordinary pages of the regression set"
     if new.caught < old.caught:

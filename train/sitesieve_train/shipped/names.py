@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 from sitesieve_model.hosts import BadHost, normalise
 from sitesieve_model.names import name_terms, own_name
 from sitesieve_model.scorer import Scorer
-from sitesieve_train.export import tabulate
+from sitesieve_train.export import quantise
 
 # Lists are named source/label. The sources that are absent here are kept for measuring.
 TRAINING_LISTS = {
@@ -128,4 +128,4 @@ def _fit_scorer(category_of: Mapping[str, str], terms: Sequence[str] | None) -> 
         weights.append(svm.coef_[0])
         bias.append(svm.intercept_[0])
     found = counter.get_feature_names_out().tolist()
-    return tabulate(found, np.ones(len(found)), np.column_stack(weights), np.array(bias))
+    return quantise(found, np.ones(len(found)), np.column_stack(weights), np.array(bias))

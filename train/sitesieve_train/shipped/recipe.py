@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold
 
 from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
-from sitesieve_model.folder import Manifest
+from sitesieve_model.folder import ModelManifest
 from sitesieve_model.gate import after_vetoes
 from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_model.terms import count_terms
@@ -18,7 +18,7 @@ from sitesieve_train.curves import measure_curve, measure_point
 from sitesieve_train.estimator import GatedClassifier, fold_scores
 from sitesieve_train.features import NamedGateFeatures, PageVectorizer, term_counts
 from sitesieve_train.progress import Progress
-from sitesieve_train.recipe import Settings, TrainingPlan, count_each
+from sitesieve_train.recipe import TrainingOptions, TrainingPlan, count_each
 from sitesieve_train.shipped import gate, names, sources
 from sitesieve_train.shipped.svm import EmbeddingSVM
 from sitesieve_train.shipped.vectors import TermEmbedding
@@ -37,14 +37,14 @@ _ANCHOR_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class ShippedRecipe:
-    """Its seeds and its costs are fixed, so it reads neither from the settings."""
+    """Its seeds and its costs are fixed, so it reads neither from the options."""
 
     term_vectors: Mapping[str, Floats]
     name_scorer: Scorer | None = None
     name: str = "shipped recipe"
 
     def plan(
-        self, examples: Sequence[Example], settings: Settings, progress: Progress
+        self, examples: Sequence[Example], options: TrainingOptions, progress: Progress
     ) -> TrainingPlan:
         examples = sources.balanced_sample(examples)
         _check_real_pages(examples)
@@ -64,7 +64,7 @@ class ShippedRecipe:
             features=features,
             cv=GroupKFold(_SVM_FOLDS, shuffle=True, random_state=0),
             gate_cv=GroupKFold(_GATE_FOLDS, shuffle=True, random_state=1),
-            n_jobs=settings.jobs,
+            n_jobs=options.jobs,
             progress=progress,
         )
         acceptable = [[gate.is_acceptable(e, guess) for guess in categories] for e in examples]
@@ -85,7 +85,9 @@ class ShippedRecipe:
             name_scorer=self.name_scorer,
         )
 
-    def calibrate(self, plan: TrainingPlan, settings: Settings) -> tuple[Manifest, list[str]]:
+    def calibrate(
+        self, plan: TrainingPlan, options: TrainingOptions
+    ) -> tuple[ModelManifest, list[str]]:
         categories = tuple(plan.classifier.classes_.tolist())
         confidences, rights = [], []
         for row, example in enumerate(plan.examples):
@@ -95,12 +97,12 @@ class ShippedRecipe:
                 rights.append(example.is_right(categories[scores.argmax()]))
         confidence, right = np.array(confidences), np.array(rights)
         curve = measure_curve(confidence, right)
-        if settings.target_accuracy is None:
+        if options.target_accuracy is None:
             threshold = float(np.quantile(confidence, 1 - _COVERAGE))
         else:
-            threshold = point_for(curve, settings.target_accuracy).threshold
+            threshold = point_for(curve, options.target_accuracy).threshold
         coverage, accuracy = measure_point(confidence >= threshold, right)
-        manifest = Manifest(
+        manifest = ModelManifest(
             categories=categories,
             threshold=threshold,
             coverage=coverage,
