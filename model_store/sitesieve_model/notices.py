@@ -12,10 +12,10 @@ from sitesieve_model.page import Page
 AGE_GATE = "an age gate"
 # Sizes are in characters of text. Above this one, a phrase in the body does not make a notice.
 SHORT_PAGE = 1_500
-# Parked domains and servers' welcome pages pad themselves out. So in a page of up to this size,
-_PADDED_PAGE = 6_000
-# an `opening` phrase still counts if it stands within this many characters of the top.
+# An `opening` phrase must stand within this many characters of the top.
 _OPENING = 600
+# It counts in pages of up to this size, as parked domains and welcome pages pad themselves out.
+_PADDED_PAGE = 6_000
 # Up to this size, a page says so little that an `alone` phrase counts anywhere in it.
 _BARE_PAGE = 200
 # Screens that a site shows before its content, and the most text that each has.
