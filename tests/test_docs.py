@@ -34,7 +34,6 @@ NOT_RUN = {
     r"(python )?train/": "it needs the outside corpora behind the shipped model",
     r"sitesieve .* zh33\.jsonl\.gz": "it needs a large outside corpus",
     r"SITESIEVE_(LISTEN|OPTIONS)=": "it is a setting for systemd, and has its own test below",
-    r"cli > ": "it is the order of the layers, not a command",
 }
 OTHER_BLOCKS = {
     ("python", "training.md"): "tests/train/test_docs.py runs it",
@@ -211,3 +210,18 @@ def test_every_policy_key_is_described(table, page):
 
 def test_the_policy_page_names_every_category():
     assert set(STANDARD) - set(code_spans(ROOT / "docs/policy.md")) == set()
+
+
+def test_the_architecture_page_matches_the_tree():
+    page, package = ROOT / "docs/architecture.md", ROOT / "addon/sitesieve"
+    named = {span for span in code_spans(page) if re.fullmatch(r"[\w/]+(/|\.py)", span)}
+    roots = (
+        ROOT,
+        package,
+        package / "runtime",
+        package / "proxy/mitm_compat",
+        ROOT / "model_store/sitesieve_model",
+    )
+    assert [name for name in named if not any((root / name).exists() for root in roots)] == []
+    parts = {part.name for part in package.iterdir() if part.name[0] != "_"} - {"py.typed"}
+    assert parts - {name.rstrip("/") for name in named} == set()

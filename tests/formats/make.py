@@ -25,7 +25,7 @@ from sitesieve_model.model import Model
 from sitesieve_model.page import Page, read_page
 from sitesieve_train import export
 from sitesieve_train.corpus import Example
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from support.pages import page
 from support.postgres import Postgres
 
@@ -56,7 +56,7 @@ def write_model(sample):
         if n % 10:  # the rest have nothing to go by, and teach the gate to reject
             words += pick.choices(WORDS[category].split(), k=6)
         examples.append(Example(Page(words[-1], text=" ".join(words)), category, f"site{n}.test"))
-    export.save(fit(examples, Settings(cost=3, jobs=1)).files, sample / "model")
+    export.save(fit(examples, TrainingOptions(cost=3, jobs=1)).files, sample / "model")
     model, cases = Model.load(sample / "model"), []
     for title, text in PAGES.values():
         said = model.judge(read_page(html := page(title, text)))

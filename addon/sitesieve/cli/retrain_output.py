@@ -6,7 +6,7 @@ from dataclasses import asdict
 from sitesieve.cli import output
 from sitesieve.registry.retraining import RetrainingOutcome, RetrainingReport
 from sitesieve.registry.stored_pages import LabelChange
-from sitesieve_train.retraining.trial import LEAST_SITES, Check, Tally
+from sitesieve_train.retraining.trial import LEAST_SITES, LabelCounts, ModelComparison
 
 _HEADER = ["test", "pages", "model", "coverage", "accuracy", "wrong", "caught", "false blocks"]
 _SETS = {"reviews": "held-out reviews", "regression": "regression set"}
@@ -53,18 +53,18 @@ def as_text(report: RetrainingReport, shown: int) -> None:
         output.say(f"\nNot promoted: {'; '.join(reasons)}. Model {report.in_use} stays in use.")
 
 
-def _rows(checks: list[Check]) -> list[list[object]]:
+def _rows(checks: list[ModelComparison]) -> list[list[object]]:
     rows = []
     for on, title in _SETS.items():
         these = [check for check in checks if check.on == on]
-        tallies = [(c.against, c.old) for c in these] + [("new", c.new) for c in these[:1]]
-        rows += [[title, tally.pages, name, *_figures(tally)] for name, tally in tallies]
+        measured = [(c.against, c.old) for c in these] + [("new", c.new) for c in these[:1]]
+        rows += [[title, counts.pages, name, *_figures(counts)] for name, counts in measured]
     return rows
 
 
-def _figures(tally: Tally) -> list[object]:
-    accuracy = None if tally.accuracy is None else f"{tally.accuracy:.1%}"
-    return [f"{tally.coverage:.1%}", accuracy, tally.wrong, tally.caught, tally.false_blocks]
+def _figures(counts: LabelCounts) -> list[object]:
+    accuracy = None if counts.accuracy is None else f"{counts.accuracy:.1%}"
+    return [f"{counts.coverage:.1%}", accuracy, counts.wrong, counts.caught, counts.false_blocks]
 
 
 def _changes(changes: list[LabelChange], compared: int, shown: int) -> None:

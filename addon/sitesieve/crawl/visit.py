@@ -8,7 +8,7 @@ from sitesieve.crawl.politeness import Disallowed, PoliteDownloader, Spacing
 from sitesieve.fetch.download import FetchError
 from sitesieve.fetch.pages import Fetched, attempts, front_urls
 from sitesieve.verdicts.site_classifier import SiteClassifier
-from sitesieve_model.model import Outcome
+from sitesieve_model.model import PredictionState
 from sitesieve_model.page import Page
 
 
@@ -60,8 +60,6 @@ class PageCollector:
         # A telling name or a rating labels a site even through a bot wall, so both are withheld.
         page, headers = replace(got.page, rating=""), got.headers | {"rating": ""}
         said = await self.classifier.predict(page, "", got.status, headers)
-        return (
-            Dropped(CrawlResult.NO_CONTENT, said.reason)
-            if said.state is Outcome.NO_CONTENT
-            else None
-        )
+        if said.state is PredictionState.NO_CONTENT:
+            return Dropped(CrawlResult.NO_CONTENT, said.reason)
+        return None

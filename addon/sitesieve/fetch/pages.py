@@ -12,8 +12,8 @@ from yarl import URL
 from sitesieve.fetch.download import Answer, Downloader, FetchError, Untrusted
 from sitesieve.fetch.lenient import gunzipped
 from sitesieve_model import hosts
-from sitesieve_model.onward import refresh_target
 from sitesieve_model.page import Page, read_page
+from sitesieve_model.redirects import refresh_target
 
 MAX_REDIRECTS = 10
 MAX_HOPS = 2

@@ -15,7 +15,7 @@ from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
 
 if TYPE_CHECKING:  # it loads numpy
-    from sitesieve_model.folder import Manifest
+    from sitesieve_model.folder import ModelManifest
 
 _PLAIN_WORDS = {
     "tuple_type": 'expected a list, as in ["a", "b"]; a repeated table is written [[like.this]]',
@@ -62,7 +62,7 @@ def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -
         raise PolicyError("\n".join(f"{file}: {_describe(e)}" for e in error.errors())) from None
 
 
-def parse_for_model(text: str, file: Path, model: "Manifest") -> Policy:
+def parse_for_model(text: str, file: Path, model: "ModelManifest") -> Policy:
     """Also refuses categories that the model lacks, and an `accuracy` that it cannot reach."""
     policy = parse_policy(text, file, model.categories)
     try:

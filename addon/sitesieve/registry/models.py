@@ -18,7 +18,7 @@ from sitesieve.files.locks import locked
 from sitesieve.home import Home
 from sitesieve.store import models
 from sitesieve.store.database import Db, Store
-from sitesieve_model.folder import FORMAT, MANIFEST, Manifest
+from sitesieve_model.folder import FORMAT, MANIFEST, ModelManifest
 from sitesieve_model.model import SHIPPED, Model, ModelError
 
 _ID = re.compile(r"[0-9a-f]{12}")
@@ -32,7 +32,7 @@ class CatalogueEntry:
     """None for the shipped model."""
     note: str
     in_use: bool
-    manifest: Manifest | None
+    manifest: ModelManifest | None
     """None if the model is damaged, or of a format that this release does not read."""
 
     @property
@@ -93,16 +93,17 @@ def catalogue(home: Home, store: Store) -> list[CatalogueEntry]:
 
 
 @cache
-def shipped() -> tuple[str, Manifest]:
+def shipped() -> tuple[str, ModelManifest]:
     model = Model.load(SHIPPED)
     return model.id, model.manifest
 
 
-def manifest_of(db: Db, name: str) -> Manifest | None:
+def manifest_of(db: Db, name: str) -> ModelManifest | None:
     if name not in _manifests:
         with suppress(*_DAMAGE):
             archive = zipfile.ZipFile(io.BytesIO(models.archive(db, name) or b""))
-            if (manifest := Manifest.model_validate_json(archive.read(MANIFEST))).format == FORMAT:
+            manifest = ModelManifest.model_validate_json(archive.read(MANIFEST))
+            if manifest.format == FORMAT:
                 _manifests[name] = manifest
     return _manifests.get(name)
 
@@ -115,7 +116,7 @@ def to_archive(files: Mapping[str, bytes]) -> bytes:
 
 
 # An id is a hash of the manifest, so an entry never goes stale.
-_manifests: dict[str, Manifest] = {}
+_manifests: dict[str, ModelManifest] = {}
 
 
 # Workers are forked after the first load, and so share its memory.

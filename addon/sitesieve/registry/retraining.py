@@ -15,7 +15,7 @@ from sitesieve_model.model import Model
 from sitesieve_train import export
 from sitesieve_train.corpus import Example
 from sitesieve_train.progress import Progress
-from sitesieve_train.retraining.trial import Trial, enough, flaw, try_out
+from sitesieve_train.retraining.trial import Trial, enough_reviews, try_out, why_unusable
 
 _UNTIL = "reviews_until"
 
@@ -60,7 +60,7 @@ def retrain(
     report = RetrainingReport(
         RetrainingOutcome.TOO_FEW, current.id, count, len({e.site for e in fresh}), left_out
     )
-    if not enough(fresh):
+    if not enough_reviews(fresh):
         return report
 
     record: dict[str, str | float] = {promotion.BASE: base_name, "reviews": count, _UNTIL: until}
@@ -92,7 +92,7 @@ def _examples(
     fresh: list[Example] = []
     for review, page in found:
         example = Example(page, str(review.category), review.name)
-        if reason := flaw(base, example):
+        if reason := why_unusable(base, example):
             left_out[reason] += 1
         else:
             (fresh if review.at > since else learnt).append(example)

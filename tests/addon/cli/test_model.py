@@ -7,7 +7,7 @@ from sitesieve.cli.app import app
 from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.model import Model, ModelError
 from sitesieve_train.export import save
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from support.corpora import made_up
 
 
@@ -28,7 +28,7 @@ def test_the_model_in_use(info):
 
 
 def test_a_model_of_ones_own(info, tmp_path):
-    trained = fit(made_up(), Settings(jobs=1))
+    trained = fit(made_up(), TrainingOptions(jobs=1))
     save(trained.files, tmp_path / "own")
     shown = info("--model", tmp_path / "own")
     assert trained.model.id in shown

@@ -19,7 +19,7 @@ from sitesieve_model.model import SHIPPED, Model
 from sitesieve_model.page import Page
 from sitesieve_train.corpus import Example
 from sitesieve_train.export import save
-from sitesieve_train.fit import Settings, fit
+from sitesieve_train.fit import TrainingOptions, fit
 from support.crashes import killed_at
 
 
@@ -31,7 +31,7 @@ def tiny():
         for topic, words in topics.items()
         for n in range(10)
     ]
-    return fit(examples, Settings(jobs=1)).files
+    return fit(examples, TrainingOptions(jobs=1)).files
 
 
 @pytest.fixture
