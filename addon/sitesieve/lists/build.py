@@ -85,7 +85,7 @@ class _Builder:
         for_browsers = False
         for number, line in enumerate(part.lines(), 1):
             try:
-                syntax, entries = parse(line)
+                syntax, entries = parse(line, urls=part.role == "urls")
                 if not entries:
                     for_browsers |= syntax is Syntax.ADBLOCK
                     continue

@@ -76,8 +76,11 @@ _PADDING = " \t\r\n\f\v\x1a\xa0\u200b\u3000\ufeff"
 _QUOTES = "\"'“”‘’"
 
 
-def parse(line: str) -> tuple[Syntax, list[ListEntry]]:
-    """What a line lists, which is nothing for a comment. Raises `Skipped` if it cannot be used."""
+def parse(line: str, *, urls: bool = False) -> tuple[Syntax, list[ListEntry]]:
+    """What a line lists, which is nothing for a comment. Raises `Skipped` if it cannot be used.
+
+    `urls` says that the file holds only URLs, so that 192.0.2.7/24 is a page and not a range.
+    """
     line = line.strip(_PADDING)
     if _CLEAN.fullmatch(line):
         return Syntax.DOMAINS, [ListEntry(_host(line), Scope.DOMAIN)]
@@ -95,7 +98,19 @@ def parse(line: str) -> tuple[Syntax, list[ListEntry]]:
         return Syntax.ADBLOCK, [_adblock_rule(line)]
     if len(line.split()) > 1:
         return Syntax.HOSTS, _hosts_line(line)
+    if not urls and _is_range(line):
+        raise Skipped(Skip.RANGE)
     return Syntax.DOMAINS, [_target(line, Scope.DOMAIN)]
+
+
+def _is_range(text: str) -> bool:
+    if "/" not in text:
+        return False
+    try:
+        ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return False
+    return True
 
 
 def _adblock_rule(line: str) -> ListEntry:
@@ -120,6 +135,8 @@ def _hosts_line(line: str) -> list[ListEntry]:
             raise Skipped(Skip.UNREADABLE) from None
         if not (address.is_loopback or address.is_unspecified):
             raise Skipped(Skip.MAPPING)
+    if any(map(_is_range, names)):
+        raise Skipped(Skip.RANGE)
     # One bad name spoils the line: "0.0.0.0 my bank.example" does not list bank.example.
     return [_target(name, Scope.HOST) for name in names]
 
@@ -131,8 +148,6 @@ def _target(text: str, scope: Scope) -> ListEntry:
     if not (found := _TARGET.fullmatch(text)):
         return ListEntry(_host(text), scope)  # an IPv6 address without brackets, or nothing
     host, path = _host(found["host"]), found["path"] or "/"
-    if is_address(host) and path[1:].isdigit() and "://" not in text:
-        raise Skipped(Skip.RANGE)
     if "*" in path:
         raise Skipped(Skip.PATTERN)
     if listed := canonical_path(path).rstrip("/"):

@@ -23,7 +23,7 @@ from sitesieve.policy.paths import covers
 from sitesieve_model.hosts import parents, site_of
 
 # Raise the number whenever a line or a folder comes to mean something else: lists are recompiled.
-_MAGIC = b"sievls01"
+_MAGIC = b"sievls02"
 _HEADER = struct.Struct("<8sQQQ")
 
 type Tag = tuple[Scope, str]  # and the category

@@ -1,6 +1,7 @@
 """UT1 and squidGuard trees: a folder for each category, holding `domains`, `urls` and `usage`."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -80,28 +81,45 @@ def categories(parts: Sequence[Part], asked: str | None) -> dict[str, str | Skip
     whole tree, nor an allow list.
     """
     folders = sorted({part.folder for part in parts})
-    white = {
-        part.folder
-        for part in parts
-        if part.role == "usage"
-        and "white" in (s.strip("\ufeff \t\n").lower() for s in part.lines())
-    }
+    uses = {part.folder: _uses(part) for part in parts if part.role == "usage"}
     found: dict[str, str | Skip] = {}
     for folder in folders:
         name = folder.lower()
-        if folder in white or name in _ALLOW_LISTS:
+        if _is_allow_list(name, uses.get(folder, set())):
             topic = TOPICS.get(name)
             found[folder] = topic if topic and asked in (None, topic) else Skip.ALLOW_LIST
-        elif asked and len(folders) == 1:
+        elif asked and (len(folders) == 1 or name.replace("-", "_") == asked):
             found[folder] = asked
         elif category := CATEGORIES.get(name):
             found[folder] = category if asked in (None, category) else Skip.OTHER_CATEGORY
         else:
             found[folder] = Skip.UNMAPPED
     if all(isinstance(category, Skip) for category in found.values()):
-        reasons = "; ".join(f'"{name}" is {why}' for name, why in list(found.items())[:3])
-        raise Unusable(f"no folder in it gives {asked or 'a category'}: {reasons}")
+        raise Unusable(_why_no_folder(found, asked))
     return found
+
+
+def _uses(usage: Part) -> set[str]:
+    """Which of "black" and "white" a `usage` file says. Its other lines describe the folder."""
+    uses: set[str] = set()
+    for line in usage.lines():
+        words = set(re.findall(r"\w+", line.partition("#")[0].lower()))
+        if words <= {"black", "white", "and", "or", "list"}:
+            uses |= words
+    return uses & {"black", "white"}
+
+
+def _is_allow_list(name: str, uses: set[str]) -> bool:
+    """A folder that serves both ways, as webmail does, is simply the sites of its topic."""
+    return "black" not in uses and ("white" in uses or name in _ALLOW_LISTS)
+
+
+def _why_no_folder(found: Mapping[str, str | Skip], asked: str | None) -> str:
+    if asked and len(found) > 1:
+        mend = f"to label one folder as {asked}, make that folder the source"
+        return f"no folder in it gives {asked}; remove `category` to use them all, or, {mend}"
+    reasons = "; ".join(f'"{name}" is {why}' for name, why in list(found.items())[:3])
+    return f"no folder in it gives {asked or 'a category'}: {reasons}"
 
 
 def labelled_hosts(path: Path) -> Iterator[tuple[str, str]]:

@@ -219,6 +219,45 @@ def test_an_allow_list_cannot_be_relabelled(tree, folder):
         compiled(tree / folder, "adult")
 
 
+@pytest.mark.parametrize(
+    "usage",
+    ["black\nwhite\n", "white\r\nBlack\r\nchat\r\n", "black, white", "white\nblack # mostly", ""],
+)
+def test_a_folder_that_is_both_black_and_white_is_read(tree, usage):
+    expected = {"arjel": "gambling", "webmail": "chat_mail", "remote-control": "remote_access"}
+    for folder in expected:
+        (tree / folder).mkdir()
+        (tree / folder / "domains").write_text(f"{folder}.test\n")
+        (tree / folder / "usage").write_bytes(usage.encode())
+    table = compiled(tree)
+    for folder, category in expected.items():
+        assert categories(table, f"{folder}.test") == {category}
+        assert (category, f"{folder}.test") in ut1.labelled_hosts(tree)
+    assert compiled(tree / "webmail", "social").summary.counts == {"social": 1}
+
+
+@pytest.mark.parametrize("usage", ["white # never black", "# black\nwhite", "white\nblack tea"])
+def test_a_mention_of_black_leaves_an_allow_list_one(tree, usage):
+    (tree / "dating" / "usage").write_text(usage)
+    assert categories(compiled(tree), "advice.test") == set()
+
+
+@pytest.mark.parametrize("page", ["192.0.2.9/42", "192.0.2.9/24", "192.0.2.0/8/", "192.0.2.9/2007"])
+def test_a_number_after_an_address_is_a_path_in_a_urls_file(tree, page):
+    (tree / "games" / "urls").write_text(page)
+    table = compiled(tree)
+    assert categories(table, f"{page}/index.html") == {"games"}
+    assert categories(table, page.partition("/")[0] + "/") == set()
+
+
+def test_a_category_of_the_administrators_own(tree):
+    assert compiled(tree / "games" / "domains", "iwf").summary.counts == {"iwf": 2}
+    assert categories(compiled(tree / "games", "iwf"), "chess.test") == {"iwf"}
+    assert compiled(tree, "mixed_adult").summary.counts == {"mixed_adult": 1}
+    with pytest.raises(Unusable, match=r"gives iwf; remove `category`.*make that folder the"):
+        compiled(tree, "iwf")
+
+
 def test_folders_map_to_standard_categories():
     assert set(ut1.CATEGORIES.values()) <= STANDARD
     assert RESTRICTED.isdisjoint(ut1.TOPICS.values())

@@ -67,6 +67,8 @@ def test_spellings_of_a_domain(line):
         ("http://[2001:db8::7]:80/", [("2001:db8::7", DOMAIN)]),
         ("https://www.sites.test/View/%61rcade/", [("sites.test", PATH, "/view/arcade")]),
         ("192.0.2.7/~ann", [("192.0.2.7", PATH, "/~ann")]),
+        ("192.0.2.7/42", [("192.0.2.7", PATH, "/42")]),
+        ("http://192.0.2.7/24", [("192.0.2.7", PATH, "/24")]),
     ],
 )
 def test_entries(line, expected):
@@ -113,6 +115,10 @@ def test_comments_and_boilerplate_list_nothing(line):
         ("a.test/" + "x" * 5000, Skip.UNREADABLE),
         ("127.0.0.1", Skip.LOCAL),
         ("192.0.2.0/24", Skip.RANGE),
+        ("192.0.2.7/8", Skip.RANGE),
+        ("192.0.2.0/255.255.255.0", Skip.RANGE),
+        ("2001:db8::/42", Skip.RANGE),
+        ("0.0.0.0 192.0.2.0/24", Skip.RANGE),
         ("video.test/watch?v=1", Skip.QUERY),
         ("https://app.test/#/casino", Skip.QUERY),
         ("192.0.2.7 search.test", Skip.MAPPING),
