@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sitesieve.lists import files, table, ut1
+from sitesieve.lists.badfilter import cancelled_lines
+from sitesieve.lists.entries import ListEntry, Scope, Skip, Skipped
 from sitesieve.lists.files import Part, Unusable
-from sitesieve.lists.lines import ListEntry, Scope, Skip, Skipped, Syntax, parse
+from sitesieve.lists.lines import Syntax, parse
 from sitesieve.lists.table import Omission, Summary, Tag
 from sitesieve_model.hosts import is_address, is_suffix, site_of
 
 MAX_ENTRIES = 20_000_000
+# Each different $denyallow widens every mask that is made after it by one bit.
+MAX_DENYALLOW = 2000
 SAMPLES = 3
 
 _MARKUP = re.compile(r"<(?:[!?]|\w+(?:[\s>/]|$))")
@@ -58,6 +62,7 @@ class _Builder:
     def __init__(self) -> None:
         self.masks: dict[str, int] = {}
         self.bits: dict[Tag, int] = {}
+        self.denyallows: set[tuple[str, ...]] = set()
         self.counts: Counter[str] = Counter()
         self.syntaxes: set[Syntax] = set()
         self.skips: Counter[Skip] = Counter()
@@ -82,41 +87,61 @@ class _Builder:
     def add_file(self, part: Part, category: str) -> None:
         place = f"{part.folder}/{part.role}:" if part.role else "line "
         platforms = part.folder.lower() in ut1.PLATFORMS
+        urls = part.role == "urls"
+        cancelled = cancelled_lines(part)
         for_browsers = False
         for number, line in enumerate(part.lines(), 1):
+            if number in cancelled:
+                self.syntaxes.add(Syntax.ADBLOCK)
+                continue
             try:
-                syntax, entries = parse(line, urls=part.role == "urls")
+                syntax, entries = parse(line, urls=urls)
                 if not entries:
                     for_browsers |= syntax is Syntax.ADBLOCK
                     continue
                 # Under an [Adblock] heading, a bare "banner.zip" is a piece of a URL.
                 if for_browsers and syntax is Syntax.DOMAINS:
                     raise Skipped(Skip.PATTERN)
+                if denyallow := entries[0].modifiers.denyallow:
+                    self._count_denyallow(denyallow)
             except Skipped as skipped:
                 self._skip(skipped.reason, f"{place}{number}: {line}")
                 continue
             self.syntaxes.add(syntax)
             for entry in entries:
-                if entry.scope is Scope.DOMAIN:
-                    if platforms or is_suffix(entry.host):
-                        self._skip(Skip.TENANTS, f"{place}{number}: {line}")
-                        entry = self._alone(entry.host, category)
-                    elif part.role == "urls" or is_address(entry.host):
-                        entry = self._alone(entry.host, category)
-                if self._tag(entry, category) and entry.scope is not Scope.EXCEPTION:
-                    self.counts[category] += 1
+                if entry.modifiers.exception or entry.scope in (Scope.HOST, Scope.PATH):
+                    self._add(entry, category)
+                elif platforms or is_suffix(entry.host):
+                    self._skip(Skip.TENANTS, f"{place}{number}: {line}")
+                    self._add_alone(entry, category)
+                elif urls or is_address(entry.host):
+                    self._add_alone(entry, category)
+                else:
+                    self._add(entry, category)
             if len(self.masks) > MAX_ENTRIES:
                 raise Unusable(f"it has more than {MAX_ENTRIES:,} entries; split it")
 
-    def _alone(self, host: str, category: str) -> ListEntry:
+    def _count_denyallow(self, domains: tuple[str, ...]) -> None:
+        if len(self.denyallows) >= MAX_DENYALLOW and domains not in self.denyallows:
+            raise Skipped(Skip.DENYALLOW)
+        self.denyallows.add(domains)
+
+    def _add(self, entry: ListEntry, category: str) -> None:
+        if self._tag(entry, category) and not entry.modifiers.exception:
+            self.counts[category] += 1
+
+    def _add_alone(self, entry: ListEntry, category: str) -> None:
         """Narrow an entry to its own host, and to www. where that is the same site."""
-        if not is_address(host) and site_of(f"www.{host}") == site_of(host):
-            self._tag(ListEntry(f"www.{host}", Scope.HOST), category)
-        return ListEntry(host, Scope.HOST)
+        www = f"www.{entry.host}"
+        if not is_address(entry.host) and site_of(www) == site_of(entry.host):
+            self._tag(entry._replace(host=www, scope=Scope.HOST), category)
+        if entry.scope is Scope.DOMAIN:
+            self._add(entry._replace(scope=Scope.HOST), category)
 
     def _tag(self, entry: ListEntry, category: str) -> bool:
         """Record an entry, and say whether it is new."""
-        bit = self.bits.setdefault((entry.scope, category), 1 << len(self.bits))
+        tag = (entry.scope, category, entry.modifiers)
+        bit = self.bits.setdefault(tag, 1 << len(self.bits))
         new = False
         for key in table.keys_of(entry):
             mask = self.masks.get(key, 0)

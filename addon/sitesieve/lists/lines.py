@@ -7,19 +7,14 @@ never widened to one: it keeps its path or is skipped with a reason.
 import ipaddress
 import re
 from enum import StrEnum
-from typing import NamedTuple
 
+from sitesieve.lists.adblock import Rule
+from sitesieve.lists.entries import ListEntry, Scope, Skip, Skipped, listed_host
 from sitesieve.policy.paths import canonical_path
-from sitesieve_model.hosts import BadHost, is_address, normalise
+
+__all__ = ["ListEntry", "Scope", "Skip", "Skipped", "Syntax", "adblock_rule", "parse"]
 
 MAX_LINE = 4096
-
-
-class Scope(StrEnum):
-    HOST = "host"  # this name alone
-    DOMAIN = "domain"  # and its subdomains
-    PATH = "path"  # a path on this name, with or without www.
-    EXCEPTION = "exception"  # this name and its subdomains are not on this list after all
 
 
 class Syntax(StrEnum):
@@ -28,46 +23,16 @@ class Syntax(StrEnum):
     ADBLOCK = "adblock"
 
 
-class Skip(StrEnum):
-    """Why something in a list was left out, as the administrator reads it."""
-
-    UNREADABLE = "not a host name, a hosts line or an adblock domain rule"
-    ONE_LABEL = "a single word or a top-level domain"
-    LOCAL = "an address of this machine"
-    RANGE = "an address range (use block_sites in the policy)"
-    QUERY = "a URL with a query or a fragment"
-    MAPPING = "a hosts line that gives a real address, and so blocks nothing"
-    COSMETIC = "an adblock rule that changes a page"
-    MODIFIER = "an adblock rule that applies only to some requests"
-    PATTERN = "a pattern, or an adblock rule with a path"
-    TENANTS = "sites under a public suffix or a platform (only the name itself is listed)"
-    EXPRESSIONS = "a file of regular expressions"
-    UNMAPPED = "a folder that matches no category (list it by itself, with a category)"
-    OTHER_CATEGORY = "a folder of another category than the one asked for"
-    ALLOW_LIST = "an allow list"
-
-
-class ListEntry(NamedTuple):
-    host: str
-    scope: Scope
-    path: str = ""
-
-
-class Skipped(Exception):
-    def __init__(self, reason: Skip) -> None:
-        self.reason = reason
-
-
 _CLEAN = re.compile(r"[a-z0-9_.-]+")
+_COMMENT_STARTS = ("#", "!", ";", "// ")
 _COMMENT = re.compile(r"\s[#!;].*|#(?:\s.*)?$")
 _COSMETIC = re.compile(r"\S*?(?:#@?[$?%]{0,2}#|\$@?\$)")
-_ADBLOCK_NAME = re.compile(r"\|\|(?:\*\.)?([^/^*|:?@\s]+)(?:\^\|?|/|(?<!\.))")
+# An anchor at the start, or one of adblock's signs before any path.
+_ADBLOCK = re.compile(r"[|/]|@@|://|(?:https?://)?[^/|\s]*(?:[$^]|\|$)")
 _TARGET = re.compile(
     r"(?:https?://)?(?P<wildcard>\*?\.)?(?P<host>\[[^]]+\]|[^/:?#]+)(?::[0-9]{1,5})?(?P<path>/.*)?",
     re.IGNORECASE,
 )
-# With these alone, a rule still applies to a visit to the site.
-_WHOLE_SITE_MODIFIERS = frozenset({"", "all", "doc", "document", "important"})
 _BOILERPLATE = re.compile(
     r"local(?:host[46]?(?:\.localdomain[46]?)?)?|broadcasthost|ip6-[a-z]+|0\.0\.0\.0", re.IGNORECASE
 )
@@ -83,9 +48,9 @@ def parse(line: str, *, urls: bool = False) -> tuple[Syntax, list[ListEntry]]:
     """
     line = line.strip(_PADDING)
     if _CLEAN.fullmatch(line):
-        return Syntax.DOMAINS, [ListEntry(_host(line), Scope.DOMAIN)]
-    line = line.rstrip(_QUOTES + ",;").lstrip(_QUOTES).strip()
-    if not line or line.startswith(("#", "!", ";", "// ")):
+        return Syntax.DOMAINS, [ListEntry(listed_host(line), Scope.DOMAIN)]
+    line = _unquoted(line)
+    if not line or line.startswith(_COMMENT_STARTS):
         return Syntax.DOMAINS, []
     if len(line) > MAX_LINE:
         raise Skipped(Skip.UNREADABLE)
@@ -94,13 +59,23 @@ def parse(line: str, *, urls: bool = False) -> tuple[Syntax, list[ListEntry]]:
     if _COSMETIC.match(line):
         raise Skipped(Skip.COSMETIC)
     line = _COMMENT.sub("", line).rstrip()
-    if line.startswith(("|", "@@", "/")):
-        return Syntax.ADBLOCK, [_adblock_rule(line)]
+    if _ADBLOCK.match(line):
+        return Syntax.ADBLOCK, [Rule.of(line).entry()]
     if len(line.split()) > 1:
         return Syntax.HOSTS, _hosts_line(line)
     if not urls and _is_range(line):
         raise Skipped(Skip.RANGE)
     return Syntax.DOMAINS, [_target(line, Scope.DOMAIN)]
+
+
+def adblock_rule(line: str) -> Rule | None:
+    """A line's adblock rule, whether or not that can be honoured."""
+    text = _COMMENT.sub("", _unquoted(line.strip(_PADDING))).rstrip()
+    return Rule.of(text) if _ADBLOCK.match(text) and not text.startswith(_COMMENT_STARTS) else None
+
+
+def _unquoted(line: str) -> str:
+    return line.rstrip(_QUOTES + ",;").lstrip(_QUOTES).strip()
 
 
 def _is_range(text: str) -> bool:
@@ -111,15 +86,6 @@ def _is_range(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _adblock_rule(line: str) -> ListEntry:
-    pattern, _, modifiers = line.removeprefix("@@").partition("$")
-    if not (found := _ADBLOCK_NAME.fullmatch(pattern)):
-        raise Skipped(Skip.PATTERN)
-    if not _WHOLE_SITE_MODIFIERS.issuperset(modifiers.lower().split(",")):
-        raise Skipped(Skip.MODIFIER)
-    return ListEntry(_host(found[1]), Scope.EXCEPTION if line.startswith("@@") else Scope.DOMAIN)
 
 
 def _hosts_line(line: str) -> list[ListEntry]:
@@ -146,8 +112,8 @@ def _target(text: str, scope: Scope) -> ListEntry:
     if "?" in text or "#" in text:
         raise Skipped(Skip.QUERY)
     if not (found := _TARGET.fullmatch(text)):
-        return ListEntry(_host(text), scope)  # an IPv6 address without brackets, or nothing
-    host, path = _host(found["host"]), found["path"] or "/"
+        return ListEntry(listed_host(text), scope)  # an IPv6 address without brackets, or nothing
+    host, path = listed_host(found["host"]), found["path"] or "/"
     if "*" in path:
         raise Skipped(Skip.PATTERN)
     if listed := canonical_path(path).rstrip("/"):
@@ -155,19 +121,3 @@ def _target(text: str, scope: Scope) -> ListEntry:
     if path != "/":  # such as "/.." or "/;jsessionid=1", which was not meant as the whole site
         raise Skipped(Skip.UNREADABLE)
     return ListEntry(host, Scope.DOMAIN if found["wildcard"] else scope)
-
-
-def _host(text: str) -> str:
-    try:
-        host = normalise(text.removeprefix("."))
-    except BadHost:
-        raise Skipped(Skip.UNREADABLE) from None
-    if not is_address(host):
-        if "." not in host:
-            raise Skipped(Skip.ONE_LABEL)
-    elif host in ("0.0.0.0", "127.0.0.1", "::", "::1"):
-        raise Skipped(Skip.LOCAL)
-    elif host.startswith("0.") or (":" not in text and text.strip(".").count(".") in (1, 2)):
-        # "404" and "192.168.1" are addresses to a browser, but in a list they are damaged lines.
-        raise Skipped(Skip.UNREADABLE)
-    return host

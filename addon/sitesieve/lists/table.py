@@ -14,19 +14,23 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import marisa_trie
 
-from sitesieve.lists.lines import ListEntry, Scope
+from sitesieve.lists.entries import PLAIN, ListEntry, Modifiers, Scope
+from sitesieve.lists.exceptions import Effect, Match, standing
 from sitesieve.policy.paths import covers
 from sitesieve_model.hosts import parents, site_of
 
 # Raise the number whenever a line or a folder comes to mean something else: lists are recompiled.
-_MAGIC = b"sievls02"
+_MAGIC = b"sievls03"
 _HEADER = struct.Struct("<8sQQQ")
 
-type Tag = tuple[Scope, str]  # and the category
+# Stands for a subdomain that no entry names.
+_ANY = "_any_."
+
+type Tag = tuple[Scope, str, Modifiers]  # the text is the category
 
 
 @dataclass(frozen=True)
@@ -52,18 +56,30 @@ class Summary:
 class _Tags:
     """A key's tags, arranged for look-up."""
 
-    here: tuple[str, ...]  # categories of the name itself
-    below: tuple[str, ...]  # of its subdomains
-    path: tuple[str, ...]  # of a key with a path; on a bare name, those of its paths
-    exception: bool
+    here: tuple[Effect, ...]  # on the name itself
+    below: tuple[Effect, ...]  # on its subdomains
+    path: tuple[Effect, ...]  # of a key with a path; on a bare name, those of its paths
 
     @classmethod
     def of(cls, tags: Sequence[Tag]) -> Self:
-        def having(*scopes: Scope) -> tuple[str, ...]:
-            return tuple(sorted({category for scope, category in tags if scope in scopes}))
+        def having(*scopes: Scope) -> tuple[Effect, ...]:
+            effects = {Effect(category, rest) for scope, category, rest in tags if scope in scopes}
+            return tuple(sorted(effects, key=lambda effect: effect.category))
 
-        here = having(Scope.HOST, Scope.DOMAIN)
-        return cls(here, having(Scope.DOMAIN), having(Scope.PATH), bool(having(Scope.EXCEPTION)))
+        return cls(
+            here=having(Scope.HOST, Scope.DOMAIN),
+            below=having(Scope.DOMAIN, Scope.SUBDOMAINS),
+            path=having(Scope.PATH),
+        )
+
+
+def _tag_from_json(scope: str, category: str, modifiers: list[Any]) -> Tag:
+    exception, important, rewrite, denyallow = modifiers
+    return Scope(scope), category, Modifiers(exception, important, rewrite, tuple(denyallow))
+
+
+def _lists_any(effects: Sequence[Effect], categories: frozenset[str]) -> bool:
+    return any(category in categories and not rule.exception for category, rule in effects)
 
 
 def key_of(host: str) -> str:
@@ -86,7 +102,8 @@ def encode(masks: Mapping[str, int], tags: Sequence[Tag], summary: Summary, orig
     notes = {
         "origin": origin,
         "summary": asdict(summary),
-        "tags": [[tag for bit, tag in enumerate(tags) if mask >> bit & 1] for mask in sets],
+        "tags": tags,
+        "sets": [[bit for bit in range(mask.bit_length()) if mask >> bit & 1] for mask in sets],
     }
     sections = trie.tobytes(), numbers.tobytes(), json.dumps(notes).encode()
     body = b"".join(sections)
@@ -112,7 +129,9 @@ class ListTable:
         notes = json.loads(bytes(body[trie_size + numbers_size :]))
         self._trie = marisa_trie.Trie().map(body[:trie_size])
         self._numbers = body[trie_size : trie_size + numbers_size].cast("I")
-        self._tags = [_Tags.of(tags) for tags in notes["tags"]]
+        tags = [_tag_from_json(*fields) for fields in notes["tags"]]
+        self._tags = [_Tags.of([tags[bit] for bit in bits]) for bits in notes["sets"]]
+        self._has_modifiers = any(modifiers != PLAIN for _, _, modifiers in tags)
         self.origin: str = notes["origin"]
         skipped = [Omission(**omission) for omission in notes["summary"]["skipped"]]
         self.summary = Summary(**{**notes["summary"], "skipped": skipped})
@@ -120,48 +139,66 @@ class ListTable:
     def match(self, host: str, path: str | None) -> list[tuple[str, str]]:
         """(category, entry) for each entry that covers the host or the path, narrowest first."""
         key = key_of(host)
-        found: list[tuple[str, str]] = []
+        found: list[Match] = []
         for prefix, number in self._trie.iter_prefixes_with_ids(key):
             tags = self._tags[self._numbers[number]]
             own = len(prefix) == len(key)
             # A name above the host's site is a platform's, and says nothing about its tenants.
-            if not own and (
-                not (tags.below or tags.exception) or len(prefix) <= len(site_of(host))
-            ):
+            if not own and (not tags.below or len(prefix) <= len(site_of(host))):
                 continue
-            if tags.exception:
-                return []
-            for category in tags.here if own else tags.below:
-                found.append((category, prefix[-2::-1]))
+            for effect in tags.here if own else tags.below:
+                found.append((effect, prefix[-2::-1]))
             if own and path and tags.path:
                 found += self._match_path(host.removeprefix("www."), path)
+        if not found:
+            return []
         found.reverse()
-        return found
+        if not self._has_modifiers:
+            return [(effect.category, entry) for effect, entry in found]
+        # A name may be listed twice, with different modifiers.
+        listed = [(effect.category, entry) for effect, entry in standing(found, host)]
+        return list(dict.fromkeys(listed))
 
-    def _match_path(self, host: str, path: str) -> Iterator[tuple[str, str]]:
+    def _match_path(self, host: str, path: str) -> Iterator[Match]:
         key = key_of(host)
         path = path.encode(errors="replace").decode()  # a request's raw bytes may not be UTF-8
         for prefix, number in self._trie.iter_prefixes_with_ids(key + path):
             if (listed := prefix[len(key) :]) and covers(listed, path):
-                for category in self._tags[self._numbers[number]].path:
-                    yield category, host + listed
+                for effect in self._tags[self._numbers[number]].path:
+                    yield effect, host + listed
 
     def has_paths(self, host: str) -> bool:
         number = self._trie.get(key_of(host))
         return number is not None and bool(self._tags[self._numbers[number]].path)
 
     def names(self, categories: frozenset[str]) -> Iterator[tuple[str, bool]]:
-        """(name, covers subdomains). A name with an exception below it stands for itself alone."""
+        """(name, covers subdomains). A name with an unlisted one below it stands for itself."""
         if categories.isdisjoint(self.summary.counts):
             return
-        excepted = set()
-        if any(tags.exception for tags in self._tags):
-            excepted = {
-                above for n, tags in self._named() if tags.exception for above in parents(n)
-            }
+        if not self._has_modifiers:
+            for name, tags in self._named():
+                if _lists_any(tags.here, categories):
+                    yield name, _lists_any(tags.below, categories)
+            return
+
+        def is_listed(host: str) -> bool:
+            return any(category in categories for category, _ in self.match(host, None))
+
+        partly_listed: set[str] = set()
+        for name in self._spared_names():
+            if not (is_listed(name) and is_listed(_ANY + name)):
+                partly_listed.update(parents(name))
         for name, tags in self._named():
-            if not categories.isdisjoint(tags.here) and (not excepted or self.match(name, None)):
-                yield name, not categories.isdisjoint(tags.below) and name not in excepted
+            if _lists_any(tags.here, categories) and is_listed(name):
+                yield name, name not in partly_listed and is_listed(_ANY + name)
+
+    def _spared_names(self) -> Iterator[str]:
+        """The names in exceptions and in $denyallow."""
+        for name, tags in self._named():
+            for _, modifiers in tags.here + tags.below:
+                yield from modifiers.denyallow
+                if modifiers.exception:
+                    yield name
 
     def _named(self) -> Iterator[tuple[str, _Tags]]:
         for key, number in self._trie.iteritems():

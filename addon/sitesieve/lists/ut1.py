@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitesieve.lists import files
+from sitesieve.lists.entries import Skip, Skipped
 from sitesieve.lists.files import Part, Unusable
-from sitesieve.lists.lines import Scope, Skip, Skipped, parse
+from sitesieve.lists.lines import parse
 from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import is_address, is_suffix
@@ -141,6 +142,6 @@ def labelled_hosts(path: Path) -> Iterator[tuple[str, str]]:
             continue
         for line in part.lines():
             with suppress(Skipped):
-                for host, scope, _ in parse(line)[1]:
-                    if scope is Scope.DOMAIN and not (is_address(host) or is_suffix(host)):
-                        yield category, host
+                for entry in parse(line)[1]:
+                    if entry.lists_domain and not (is_address(entry.host) or is_suffix(entry.host)):
+                        yield category, entry.host

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitesieve.lists import build, files, ut1
+from sitesieve.lists.entries import Skip
 from sitesieve.lists.files import Unusable
-from sitesieve.lists.lines import Skip
 from sitesieve.lists.table import ListTable
 from sitesieve.policy.paths import canonical_path
 from sitesieve_model.categories import RESTRICTED, STANDARD

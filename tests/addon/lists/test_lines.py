@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitesieve.lists.lines import ListEntry, Scope, Skip, Skipped, parse
+from sitesieve.lists.entries import ListEntry, Modifiers, Scope, Skip, Skipped
+from sitesieve.lists.lines import parse
 from sitesieve_model.hosts import normalise
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
-DOMAIN, HOST, PATH, EXCEPTION = Scope.DOMAIN, Scope.HOST, Scope.PATH, Scope.EXCEPTION
+DOMAIN, HOST, PATH = Scope.DOMAIN, Scope.HOST, Scope.PATH
 
 
 def entries(line):
@@ -39,8 +40,7 @@ def entries(line):
         "||CASINO.test^|",
         "||casino.test",
         "||casino.test/",
-        "||*.casino.test^",
-        "||casino.test^$important,document",
+        "||casino.test^$all,document",
         "||casino.test^ ! note",
         "0.0.0.0 *.casino.test",
     ],
@@ -58,7 +58,9 @@ def test_spellings_of_a_domain(line):
         (":: a.test", [("a.test", HOST)]),
         ("127.0.0.1 localhost a.test", [("a.test", HOST)]),
         ("0.0.0.0 https://a.test/", [("a.test", HOST)]),
-        ("@@||a.test^", [("a.test", EXCEPTION)]),
+        ("@@||a.test^", [("a.test", DOMAIN, "", Modifiers(exception=True))]),
+        ("||*.a.test^", [("a.test", Scope.SUBDOMAINS)]),
+        ("a.test/$x^y", [("a.test", PATH, "/$x^y")]),
         ("bücher.test", [("xn--bcher-kva.test", DOMAIN)]),
         ("a_b.test", [("a_b.test", DOMAIN)]),
         ("192.0.2.7", [("192.0.2.7", DOMAIN)]),
@@ -127,7 +129,7 @@ def test_comments_and_boilerplate_list_nothing(line):
         ("news.test#?#div:has(> a)", Skip.COSMETIC),
         ("news.test$$script", Skip.COSMETIC),
         ("||news.test^$third-party", Skip.MODIFIER),
-        ("||news.test^$important,badfilter", Skip.MODIFIER),
+        ("||news.test^$important,badfilter", Skip.BADFILTER),
         ("@@||casino.test^$image", Skip.MODIFIER),
         ("||news.test/ads/", Skip.PATTERN),
         ("||news.test^*/ads", Skip.PATTERN),
@@ -168,7 +170,7 @@ def test_every_format_gives_the_same_name(name, form, case, dot, before, after):
 @given(st.one_of(st.text(), st.lists(pieces, max_size=9).map("".join)))
 def test_any_line_gives_normal_hosts_or_a_reason(line):
     with suppress(Skipped):
-        for host, scope, path in entries(line):
+        for host, scope, path, _ in entries(line):
             assert host == normalise(host)
             assert "." in host or ":" in host
             assert bool(path) == (scope is PATH)
