@@ -1,12 +1,15 @@
 """The names under which a request is judged."""
 
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 
 from sitesieve.decision.records import Request
+from sitesieve.decision.wrappers import Contents, Page, unwrap, wrapper_of
 from sitesieve.fetch.routes import Routes
+from sitesieve.policy.paths import readings
 from sitesieve_model import hosts
 
-_TRANSLATOR = ".translate.goog"
+# Wrappers can be nested without end, and each new name may cost a fetch.
+_MAX_UNWRAPPED = 8
 
 
 def names_of(request: Request, routes: Routes) -> dict[str, bool]:
@@ -14,7 +17,7 @@ def names_of(request: Request, routes: Routes) -> dict[str, bool]:
 
     A carrier obeys site rules, lists and reviewers, but its own front page says nothing.
     """
-    if not (request.aliases or request.host.endswith(_TRANSLATOR)):
+    if not (request.aliases or wrapper_of(request.host)):
         return {request.host: False}
     names = dict.fromkeys((request.host, *request.aliases), False)
     if len(names) > 1 and hosts.is_address(request.host):
@@ -24,15 +27,35 @@ def names_of(request: Request, routes: Routes) -> dict[str, bool]:
             for alias in list(names)[1:]
             for address, _ in routes.known(alias, request.port) or ()
         )
-    for name in list(names):
-        if name.endswith(_TRANSLATOR):
-            with suppress(hosts.BadHost):
-                names[_untranslated(name)] = False
-                names[name] = True
+    for wrapper, contents in _unwrapped(request):
+        names[wrapper] = contents.carrier
+        for page in contents.pages:
+            names[page.host] = False
     return names
 
 
-def _untranslated(name: str) -> str:
-    """Google Translate writes a dot as a hyphen, and a hyphen as two."""
-    parts = name.removesuffix(_TRANSLATOR).split("--")
-    return hosts.normalise("-".join(part.replace("-", ".") for part in parts))
+def paths_of(request: Request, name: str) -> Collection[str | None]:
+    """Each reading of the path that is asked of one of the request's names. None if unseen."""
+    if request.target is None:
+        return (None,)
+    if name == request.host or name in request.aliases:
+        return readings(request.target)
+    paths: set[str | None] = set()
+    for _, contents in _unwrapped(request):
+        for host, target in contents.pages:
+            if host == name:
+                paths |= readings(target) if target else {None}
+    return paths
+
+
+def _unwrapped(request: Request) -> Iterator[tuple[str, Contents]]:
+    """Each wrapper among the request's names and within them, the outermost first."""
+    names = (request.host, *request.aliases)
+    waiting = [Page(name, request.target) for name in names if wrapper_of(name)]
+    for _ in range(_MAX_UNWRAPPED):
+        if not waiting:
+            return
+        outer = waiting.pop(0)
+        contents = unwrap(outer)
+        yield outer.host, contents
+        waiting += [page for page in contents.pages if wrapper_of(page.host)]
