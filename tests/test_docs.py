@@ -194,7 +194,10 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize(
     ("table", "page"),
     [
-        *((table, "policy.md") for table in ("Policy", "Group", "Schedule", "Network")),
+        *(
+            (table, "policy.md")
+            for table in ("Policy", "Group", "Schedule", "Network", "BlockPage")
+        ),
         ("ListSource", "lists.md"),
         ("Log", "operations.md"),
     ],

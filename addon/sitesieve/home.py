@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,9 @@ class Home:
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
             log.warning("Made a new, empty state folder: %s", state)
         home = cls(state, (policy or state / "policy.toml").expanduser().absolute(), store_url)
+        if not home.policy_format.exists():
+            with suppress(OSError):
+                home.mark_policy(old=home.has_old_policy)
         # Once a proxy has run here, it would take the starter in place of its real policy.
         if not (policy or home.policy.exists() or home.last_good_policy.exists()):
             write_whole(home.policy, preset("starter"))
@@ -52,6 +56,21 @@ class Home:
         """So that a command without the URL does not label, grant or erase in an unused store."""
         if (self.store_url or "").startswith("postgres"):
             self._postgresql_mark.touch()
+
+    @property
+    def has_old_policy(self) -> bool:
+        """Whether release 0.1.0 made this installation, and its policy is yet to be upgraded."""
+        with suppress(FileNotFoundError):
+            return self.policy_format.read_text().strip() == "1"
+        signs_of_use = (self.state / "sitesieve.db", self._postgresql_mark, self.last_good_policy)
+        return any(file.exists() for file in signs_of_use)
+
+    def mark_policy(self, *, old: bool) -> None:
+        write_whole(self.policy_format, "1\n" if old else "2\n")
+
+    @property
+    def policy_format(self) -> Path:
+        return self.state / "policy-format"
 
     @property
     def _postgresql_mark(self) -> Path:

@@ -10,5 +10,6 @@ class InputError(Exception):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt `word`, or nothing."""
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f' (did you mean "{close[0]}"?)' if close else ""
+    spellings = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), spellings, n=1)
+    return f' (did you mean "{spellings[close[0]]}"?)' if close else ""

@@ -42,10 +42,11 @@ def apply_notices(prediction: Prediction, page: Page, term_count: int, rating: s
 
 def apply_rating(prediction: Prediction, rating: str, categories: Collection[str]) -> Prediction:
     """Label a page that rates itself adult, unless it has a restricted label already."""
-    if prediction.has_restricted_label:
-        return prediction
     if not _RATED_ADULT.search(rating) or "adult" not in categories:
         return prediction
+    if prediction.has_restricted_label:
+        # At the gate's own confidence, a stricter `accuracy` would let the page through.
+        return replace(prediction, confidence=1.0)
     return Prediction(
         state=PredictionState.LABELLED,
         guess="adult",
@@ -62,9 +63,9 @@ def categories_open_to_name(
 
     A name may be a pun or a cause, so it never overrules a page that reads as something else.
     """
-    if prediction.has_restricted_label:
-        return ()
-    if term_count < _THIN_PAGE or prediction.guess is None:
+    if prediction.guess is None or (
+        term_count < _THIN_PAGE and not prediction.has_restricted_label
+    ):
         return name_categories
     return (prediction.guess,) if prediction.guess in name_categories else ()
 
@@ -73,6 +74,8 @@ def apply_name(prediction: Prediction, by_name: Prediction, allowed: Collection[
     """Take the label that the site's name gives, if it is one of those `allowed`."""
     if by_name.guess not in allowed:
         return prediction
+    if prediction.has_restricted_label:  # the same label, which now holds at a stricter `accuracy`
+        return replace(prediction, confidence=max(prediction.confidence, by_name.confidence))
     return replace(by_name, top=prediction.top, reason=f"{by_name.reason}; {prediction.reason}")
 
 

@@ -1,7 +1,6 @@
 """From a first visit to a block, a pass or the queue, with curl through a real proxy."""
 
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -30,7 +29,7 @@ def test_a_casino_is_blocked_on_its_first_visit(proxy, web, scheme):
     got = proxy.curl(f"{scheme}://{site}/lobby", "-H", "Cookie: mine=1")
     assert got.status == 403
     assert site in got.body
-    assert "labelled it as gambling" in got.body
+    assert "a site for gambling" in got.body
     assert web.visits(site) == []
     [fetch] = web.fetches(site)
     assert (fetch.target, fetch.headers.get("Cookie")) == ("/", None)
@@ -63,7 +62,8 @@ def test_a_rejected_site_is_allowed_and_queued_until_a_label_outranks_that(proxy
     stream = proxy.events(site, secure=scheme == "https")
     proxy.cli("review", "label", site, "gambling")
     assert gets_closed(stream)
-    assert "reviewer labelled it as gambling" in proxy.curl(f"{scheme}://{site}/").body
+    assert "a site for gambling" in proxy.curl(f"{scheme}://{site}/").body
+    eventually(lambda: "reviewer labelled it as gambling" in proxy.logged(site)[-1]["reason"])
     proxy.cli("review", "undo")
     eventually(lambda: proxy.status(f"{scheme}://{site}/") == 200)
 
@@ -107,7 +107,7 @@ def test_a_blocked_site_whose_origin_is_down_is_still_refused_and_logged(proxy, 
     )
     got = proxy.curl(f"https://{site}/")
     assert (got.status, got.tunnel) == (403, tunnel)
-    assert ("is in block_sites" in got.body) == got.opened == (decrypt == "block-pages")
+    assert ("have chosen to block it" in got.body) == got.opened == (decrypt == "block-pages")
     assert [entry["action"] for entry in eventually(lambda: proxy.logged(site))] == ["block"]
 
 
@@ -132,7 +132,7 @@ def test_an_allowed_page_does_not_vouch_for_what_it_embeds(proxy, web):
 def test_a_strict_policy_blocks_the_uncertain_and_the_pending(proxy, web):
     proxy.policy('hold = 0.5\n[default]\nunlabelled = "block"')
     pending = web.site(slow(RECIPES, 2))
-    assert "not been classified yet" in proxy.curl(f"http://{pending}/a").body
+    assert "not been checked yet" in proxy.curl(f"http://{pending}/a").body
     eventually(lambda: proxy.status(f"https://{pending}/a") == 200)
     puzzling = web.site(PUZZLING)
     eventually(lambda: "unsure" in proxy.curl(f"https://{puzzling}/").body)
@@ -150,7 +150,8 @@ def test_a_list_blocks_without_a_fetch_and_follows_its_file(proxy, web, tmp_path
     site, later = web.site(RECIPES), web.site(RECIPES)
     (listed := tmp_path / "hosts.txt").write_text(f"0.0.0.0 {site.upper()}\r\n")
     proxy.policy(f'{BLOCK_GAMBLING}[[lists]]\nsource = "{listed}"\ncategory = "gambling"')
-    assert "list names it as gambling" in proxy.curl(f"https://{site}/").body
+    assert "a site for gambling" in proxy.curl(f"https://{site}/").body
+    assert "list names it as gambling" in eventually(lambda: proxy.logged(site))[0]["reason"]
     assert web.fetches(site) == []
     stream = proxy.events(later)
     listed.write_text(f"0.0.0.0 {later}\n")
@@ -161,18 +162,30 @@ def test_a_casino_on_a_forgotten_host_is_blocked_there_and_only_there(proxy, web
     proxy.policy()
     site = web.site(RECIPES)
     forgotten = web.site(CASINO, f"old.{site}")
-    eventually(lambda: proxy.status(f"https://{forgotten}/a") == 403)
+    assert "a site for gambling" in proxy.curl(f"https://{forgotten}/a").body
+    assert web.visits(forgotten) == []
     for host in (site, f"www.{site}", f"other.{site}", f"below.{forgotten}"):
         assert proxy.status(f"https://{host}/a") == 200
 
 
-def test_only_so_many_hosts_of_one_site_are_fetched(proxy, web):
+def test_every_tenant_of_a_site_builder_is_judged_on_its_first_visit(proxy, web):
     proxy.policy()
-    site = web.site(RECIPES)
-    proxy.curl(f"http://h[1-100].{site}/a", "-w", "%{stderr}\n@@ 200 0 1 {}")
-    time.sleep(1)
-    fetched = {hit.host for hit in web.hits if hit.is_fetch and hit.host.endswith(f".{site}")}
-    assert 10 < len(fetched) <= 32
+    builder = web.site(RECIPES)
+    proxy.curl(f"http://h[1-40].{builder}/a", "-w", "%{stderr}\n@@ 200 0 1 {}")
+    casino = web.site(CASINO, f"late.{builder}")
+    assert "a site for gambling" in proxy.curl(f"http://{casino}/").body
+    assert len(web.fetches(f"h40.{builder}")) == len(web.fetches(casino)) == 1
+
+
+@pytest.mark.parametrize(
+    ("bare", "www", "statuses"), [(RECIPES, CASINO, [403, 200]), (CASINO, RECIPES, [200, 403])]
+)
+def test_www_gets_the_verdict_of_its_own_page(proxy, web, bare, www, statuses):
+    proxy.policy()
+    site = web.site(bare)
+    assert [
+        proxy.status(f"https://{host}/") for host in (web.site(www, f"www.{site}"), site)
+    ] == statuses
 
 
 def test_a_translated_site_gets_the_verdict_of_the_site_inside(proxy, web):

@@ -1,7 +1,6 @@
 """Groups, logins, grants, decryption and SafeSearch, and changing them while traffic flows."""
 
 import datetime
-import itertools
 import re
 
 import bcrypt
@@ -207,40 +206,6 @@ def test_a_pupils_own_settings_do_not_lift_a_restriction(proxy, web, scheme):
         assert web.visits("www.google.com")[-1].target == target
         proxy.curl(f"{scheme}://www.youtube.com/watch", *own, client=client)
         assert web.visits("www.youtube.com")[-1].headers.getall("YouTube-Restrict") == levels
-
-
-def form(proxy, url, name, fields, **options):
-    page = proxy.curl(url, **options).body
-    data = dict(re.findall(r'name="(token|to)" value="([^"]*)"', page)) | fields
-    origin = "/".join(url.split("/")[:3])
-    args = [arg for pair in data.items() for arg in ("--data-urlencode", "=".join(pair))]
-    return proxy.curl(f"{origin}/.sitesieve/{name}", *args, **options)
-
-
-@pytest.mark.parametrize("scheme", ["http", "https"])
-def test_going_on_lifts_a_warning_for_one_client_and_never_a_block(proxy, web, scheme):
-    proxy.policy(BLOCK_GAMBLING + 'warn = ["sports"]')
-    sport, casino = (f"{scheme}://{web.site(page)}/a?b=1" for page in (FOOTBALL, CASINO))
-    assert form(proxy, sport, "go-on", {"token": "forged"}, client=PUPIL).status == 400
-    assert proxy.status(sport, client=PUPIL) == 403
-    assert form(proxy, sport, "go-on", {}, client=PUPIL).headers["location"] == "/a?b=1"
-    assert [proxy.status(sport, client=client) for client in (PUPIL, STAFF)] == [200, 403]
-    away = form(proxy, casino, "go-on", {"to": "//elsewhere.test/\r\nX: y"}, client=PUPIL)
-    assert away.headers["location"] == "/elsewhere.test/%0D%0AX:%20y"
-    assert proxy.status(casino, client=PUPIL) == 403
-    proxy.policy('[default]\nblock = ["sports"]')
-    assert proxy.status(sport, client=PUPIL) == 403
-
-
-def test_a_dispute_heads_the_queue_and_is_rate_limited(proxy, web):
-    proxy.policy()
-    url, note = f"https://{(site := web.site(CASINO))}/", {"note": "For maths \x1b[2J<b>"}
-    sent = [form(proxy, url, "dispute", note, client="127.0.3.1").status for _ in range(6)]
-    assert sent == [200] * 5 + [429]
-    head = itertools.takewhile(lambda entry: entry["disputes"], proxy.records("review", "list"))
-    assert site in [entry["site"] for entry in head]
-    assert "For maths [2J<b>" in proxy.cli("review", "show", site).stdout
-    assert web.visits(site) == []
 
 
 def test_the_proxy_serves_a_pac_file_and_its_certificate(proxy):

@@ -34,3 +34,26 @@ def test_an_international_name_is_recovered(proxy, web):
     cached = "xn--" + "bücher-test".encode("punycode").decode()
     assert proxy.status("https://0-bcher--kva-test.translate.goog/a") == 403
     assert proxy.status(f"https://{cached}.cdn.ampproject.org/a") == 403
+
+
+def test_a_wrapper_that_hides_its_site_is_circumvention(proxy, web):
+    proxy.policy('[default]\nblock = ["circumvention"]\n')
+    label = web.site(RECIPES).replace(".", "-")
+    assert proxy.status(f"https://{'a' * 52}.cdn.ampproject.org/a") == 403
+    assert proxy.status("https://translated.turbopages.org/a") == 403
+    assert proxy.status(f"https://{label}.cdn.ampproject.org/a") == 200
+    assert proxy.status("https://cdn.ampproject.org/v0.js") == 200
+
+
+def test_a_rule_on_a_path_holds_inside_a_wrapper(proxy, web):
+    site = web.site(RECIPES)
+    proxy.policy(f'[default]\nblock_sites = ["{site}/arcade"]\n')
+    assert proxy.status(f"http://cdn.ampproject.org/c/s/{site}/arcade/1") == 403
+    assert proxy.status(f"http://cdn.ampproject.org/c/s/{site}/soup") == 200
+
+
+def test_explain_reads_the_query(proxy, web):
+    proxy.policy()
+    url = f"http://translate.google.com/translate?u={web.site(CASINO)}"
+    assert proxy.status(url) == 403
+    assert "gambling, which is blocked" in proxy.cli("explain", url, check=False).stdout

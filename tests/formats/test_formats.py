@@ -104,7 +104,7 @@ def test_work_on_a_store_goes_on(home):
     assert records("review", "undo", home=home)[0]["site"] == "helpline.test"
     (reopened,) = records("review", "show", "helpline.test", home=home)
     assert (reopened["label"], reopened["disputes"][0]["note"]) == (None, "A charity")
-    assert records("grant", "soup.test", "--user", "kim", home=home)[0]["id"] == 2
+    assert records("grant", "soup.test", "--client", "10.1.0.8", home=home)[0]["id"] == 2
 
 
 @pytest.mark.parametrize("sample", samples("policy"), ids=lambda sample: sample.name)

@@ -62,7 +62,7 @@ def test_ratings(before, rating, categories, guess):
         (FOOD, 15, ("adult", "gambling")),
         (FOOD, 16, ()),
         (MAYBE_CASINO, 50, ("gambling",)),
-        (CASINO, 2, ()),
+        (CASINO, 2, ("gambling",)),
     ],
 )
 def test_what_a_name_may_give(before, term_count, allowed):

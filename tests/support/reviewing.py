@@ -7,7 +7,7 @@ from collections import Counter
 from sitesieve.console import login
 from sitesieve.console.app import create_app
 from sitesieve.runtime.wiring import read_only_engine
-from sitesieve.store import demand, queue, reviews, verdicts
+from sitesieve.store import demand, queue, reviews, tables, verdicts
 from sitesieve.store.queue import ReviewPriority
 from sitesieve.verdict import DAY, Evidence, State, Verdict
 from sitesieve_model.page import Page
@@ -32,7 +32,9 @@ def visited(store, name, state="uncertain", top=("news", "sports"), clients=1, r
 
 
 def dispute(store, name, note="This is for homework", host=None, client="10.0.0.1"):
-    new = reviews.Dispute(name, host or name, client, "it is gambling", note, time.time())
+    new = reviews.Dispute(
+        name, host or name, client, "it is gambling", note, time.time(), sender=client
+    )
     with store.write() as db:
         assert reviews.dispute(db, new)
 
@@ -48,9 +50,18 @@ def listed(store, pile="queue", search="", strict=False, **window):
     return names
 
 
+def categories(labels):
+    return {name: label and label.category for name, label in labels.items()}
+
+
 def labels(store):
+    """Each reviewed name's category, or None if it was dismissed."""
     with store.read() as db:
-        return reviews.labels(db)
+        return dict(
+            db.execute(
+                tables.reviews.select().with_only_columns(*tables.reviews.c["name", "category"])
+            ).all()
+        )
 
 
 class Console:

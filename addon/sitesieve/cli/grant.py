@@ -2,7 +2,7 @@
 
 import re
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,9 +14,15 @@ from sitesieve.cli.options import (
     StoreUrl,
     actor,
     check_group,
-    policy_in_force,
+    open_store,
+    settings_in_force,
 )
 from sitesieve_model.errors import InputError
+
+if TYPE_CHECKING:
+    from sitesieve.home import Home
+    from sitesieve.store.database import Store
+    from sitesieve.store.grants import Grant
 
 _UNITS = {"seconds": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86_400}
 _LONGEST = 366 * 86_400
@@ -41,26 +47,28 @@ def grant(
     json: Json = False,
 ) -> None:
     """Allow a site for a while, for a client, a user or a group."""
-    from sitesieve.home import Home
     from sitesieve.logs.accesslog import timestamp
     from sitesieve.store import grants
-    from sitesieve.store.database import Store
+    from sitesieve_model import hosts
 
     if sum((site is not None, show, revoke is not None)) != 1:
         raise InputError("give one of SITE, --list and --revoke")
-    if site and not (client or user or group):
+    if site is not None and not (client or user or group):
         raise InputError("say whom it is for: --client, --user or --group (default is a group too)")
-    home, now = Home.at(state, policy, store), time.time()
-    if group:
-        check_group(group, home, policy_in_force(home))
-    with Store(home.database).write() as db:
-        if site:
-            new = grants.Grant(_name(site), now + _seconds(length), _address(client), user, group)
+    home, opened = open_store(state, policy, store)
+    if site is not None:
+        until = time.time() + _seconds(length)
+        asked = grants.Grant(
+            site, until, client and hosts.address(client), user and user.strip(), group
+        )
+        new = _checked(asked, home, opened)
+    with opened.write() as db:
+        if site is not None:
             found = [grants.add(db, new, actor())]
         elif revoke is not None:
             found = [grants.revoke(db, revoke, actor())]
         else:
-            found = [held for held in grants.live(db, now) if not held.past_warning]
+            found = [held for held in grants.live(db, time.time()) if not held.past_warning]
     for held in found:
         if json:
             whom = {"client": held.client, "user": held.user, "group": held.group}
@@ -69,7 +77,7 @@ def grant(
             )
         else:
             end = "revoked" if revoke is not None else f"until {timestamp(held.until)}"
-            output.say(f"grant {held.id}: {held.site} for {held.holder}, {end}")
+            output.say(f"grant {held.id}: {held.site} and its subdomains, for {held.holder}, {end}")
     if not found:
         output.warn("No grants are in force.")
 
@@ -82,16 +90,16 @@ def _seconds(text: str) -> float:
     return float(match[1]) * unit
 
 
-def _name(text: str) -> str:
-    from sitesieve_model import hosts
+def _checked(asked: "Grant", home: "Home", store: "Store") -> "Grant":
+    from dataclasses import replace
 
-    host = hosts.name_of(text)
-    if hosts.is_suffix(host) and "." in host:
-        raise InputError(f'"{host}" is shared by many sites; name one of them')
-    return host
+    from sitesieve.admin.grants import check_effect, check_holder, site_to_grant
+    from sitesieve.runtime.wiring import read_only_engine
 
-
-def _address(text: str | None) -> str | None:
-    from sitesieve_model import hosts
-
-    return text and hosts.address(text)
+    settings = settings_in_force(home, store)
+    if asked.group:
+        check_group(asked.group, home, settings.policy)
+    grant = replace(asked, site=site_to_grant(asked.site, settings))
+    check_holder(grant, home, settings)
+    check_effect(grant, read_only_engine(store, settings))
+    return grant

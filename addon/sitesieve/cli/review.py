@@ -81,12 +81,13 @@ def show(
 ) -> None:
     """Show a site's evidence, disputes and review."""
     from sitesieve.cli import review_output
+    from sitesieve.review.reach import review_name
     from sitesieve.store.entries import entries
     from sitesieve_model.errors import InputError
-    from sitesieve_model.hosts import name_of, site_of
+    from sitesieve_model.hosts import site_of
 
-    name = name_of(site)
     with open_store(state, policy, store)[1].read() as db:
+        name = review_name(db, site)
         known = [e for e in entries(db, [name, site_of(name)]) if e.state or e.review or e.disputes]
     if not known:
         raise InputError(
@@ -102,37 +103,39 @@ def show(
 def label(
     sites: Sites,
     category: Annotated[str, typer.Argument(metavar="CATEGORY")],
+    subdomains: Annotated[
+        bool,
+        typer.Option(
+            "--subdomains", help="Also lift the list entries and verdicts of the sites' subdomains."
+        ),
+    ] = False,
     state: State = None,
     policy: PolicyFile = None,
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Give sites a category. It outranks the model and the lists."""
+    """Give sites a category, in place of what the model and the lists say of those names."""
     from sitesieve.cli import review_output
-    from sitesieve.registry.models import model_in_use
-    from sitesieve.review import decisions
+    from sitesieve.review import decisions, reach
     from sitesieve.review.categories import categories, category_of
     from sitesieve.store.entries import entries
+    from sitesieve.store.reviews import LabelScope
     from sitesieve_model.errors import InputError
-    from sitesieve_model.hosts import is_suffix, name_of
 
     home, opened = open_store(state, policy, store)
-    model = model_in_use(home, opened)
-    if misplaced := categories(model).intersection(sites):
+    settings = settings_in_force(home, opened)
+    if misplaced := categories(settings.model).intersection(sites):
         raise InputError(f"{min(misplaced)} is a category; give the sites first, then one category")
-    category = category_of(category, model)
-    labels = dict.fromkeys(map(name_of, sites), category)
-    review_output.decided(decisions.label(opened, labels, actor()), json)
+    category = category_of(category, settings.model)
+    labels = dict.fromkeys(reach.review_names(opened, sites), category)
+    listed = {name: reach.listed_as(settings, name) for name in labels}
+    lift = {name: [c for c in listed[name].liftable if c != category] for name in labels}
+    scope = LabelScope.ALL if subdomains else LabelScope.NAME
+    review_output.decided(decisions.label(opened, labels, actor(), lift=lift, scope=scope), json)
     with opened.read() as db:
         for entry in entries(db, list(labels)):
-            if entry.name != entry.site:
-                output.warn(
-                    f"That covers {entry.name} only. Label {entry.site} for the whole site."
-                )
-            elif is_suffix(entry.name):
-                output.warn(f"That covers {entry.name} only, not the sites that live under it.")
-            elif not entry.state:
-                output.warn(f"{entry.name} has not been seen yet. The label holds when it is.")
+            left = reach.restricted_subdomains(db, settings, entry.name)
+            review_output.reach_of_label(entry, listed[entry.name], left)
 
 
 @app.command()
@@ -146,9 +149,10 @@ def dismiss(
     """Take sites off the queue without a label. Their disputes are closed."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve_model.hosts import name_of
+    from sitesieve.review.reach import review_names
 
-    made = decisions.dismiss(open_store(state, policy, store)[1], map(name_of, sites), actor())
+    opened = open_store(state, policy, store)[1]
+    made = decisions.dismiss(opened, review_names(opened, sites), actor())
     review_output.decided(made, json)
 
 
@@ -163,9 +167,10 @@ def unlabel(
     """Remove labels or dismissals. The lists and the model then decide again."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve_model.hosts import name_of
+    from sitesieve.review.reach import review_names
 
-    made = decisions.unlabel(open_store(state, policy, store)[1], map(name_of, sites), actor())
+    opened = open_store(state, policy, store)[1]
+    made = decisions.unlabel(opened, review_names(opened, sites), actor())
     review_output.decided(made, json)
 
 
@@ -180,10 +185,11 @@ def undo(
     """Take back the last decision, or the last on one site. Repeat to go further back."""
     from sitesieve.cli import review_output
     from sitesieve.review import decisions
-    from sitesieve_model.hosts import name_of
+    from sitesieve.review.reach import review_names
 
-    name = None if site is None else name_of(site)
-    review_output.decided(decisions.undo(open_store(state, policy, store)[1], actor(), name), json)
+    opened = open_store(state, policy, store)[1]
+    name = None if site is None else review_names(opened, [site])[0]
+    review_output.decided(decisions.undo(opened, actor(), name), json)
 
 
 @app.command("spot-check")
@@ -255,11 +261,11 @@ def audit(
 ) -> None:
     """Show who decided what, grants included, newest first."""
     from sitesieve.cli import review_output
+    from sitesieve.review.reach import review_name
     from sitesieve.store.audit import latest
-    from sitesieve_model.hosts import name_of
 
-    name = None if site is None else name_of(site)
     with open_store(state, policy, store)[1].read() as db:
+        name = None if site is None else review_name(db, site)
         review_output.history(latest(db, name, _most(limit, json)), json)
 
 

@@ -1,6 +1,7 @@
 """What the `review` commands print."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from sitesieve.cli import output
 from sitesieve.logs.accesslog import timestamp
@@ -9,8 +10,14 @@ from sitesieve.review.spotcheck import Accuracy
 from sitesieve.store import audit
 from sitesieve.store.entries import ReviewEntry
 from sitesieve.store.queue import Pile, Selection
+from sitesieve.store.reviews import LabelScope
+from sitesieve_model.hosts import is_suffix
+
+if TYPE_CHECKING:
+    from sitesieve.review.reach import ListedAs
 
 _TITLE_LENGTH = 60
+_HOSTS_SHOWN = 10
 
 
 def records(entries: Iterable[ReviewEntry]) -> None:
@@ -34,7 +41,13 @@ def records(entries: Iterable[ReviewEntry]) -> None:
                 "dismissed": bool(review and not review.category),
                 "reviewer": review and review.reviewer,
                 "disputes": [
-                    {"time": timestamp(d.at), "client": d.client, "host": d.host, "note": d.note}
+                    {
+                        "time": timestamp(d.at),
+                        "client": d.client,
+                        "user": d.user,
+                        "host": d.host,
+                        "note": d.note,
+                    }
                     for d in entry.disputes
                 ],
             }
@@ -85,7 +98,7 @@ def detail(entry: ReviewEntry) -> None:
     }
     output.fields({name: value for name, value in known.items() if value})
     for dispute in entry.disputes:
-        output.say(f"\nDisputed by {dispute.client} at {timestamp(dispute.at)}")
+        output.say(f"\nDisputed by {dispute.author} at {timestamp(dispute.at)}")
         output.fields({"  host": dispute.host, "  told": dispute.reason, "  note": dispute.note})
 
 
@@ -109,6 +122,30 @@ def decided(made: Iterable[audit.AuditEntry], json: bool) -> None:
             output.json_line(_record(entry))
         else:
             output.say(f"{entry.name}: {trail.describe(entry)}")
+
+
+def reach_of_label(
+    entry: ReviewEntry, listed: "ListedAs", restricted_hosts: Mapping[str, str]
+) -> None:
+    """Say what a new label leaves as it was."""
+    name, review = entry.name, entry.review
+    assert review
+    if review.scope == LabelScope.NONE:
+        output.warn(f"That answers the spot check, and changes no decision on {name}.")
+        return
+    if listed.fixed:
+        output.warn(f"{name} stays listed as {', '.join(listed.fixed)}, which no label lifts.")
+    if name != entry.site:
+        output.warn(f"That covers {name} only. Label {entry.site} for the whole site.")
+    elif is_suffix(name):
+        output.warn(f"That covers {name} only, not the sites that live under it.")
+    elif review.scope != LabelScope.ALL:
+        if review.lifted:
+            output.warn(f"The lists still apply to subdomains of {name}; --subdomains lifts that.")
+        for host, category in sorted(restricted_hosts.items())[:_HOSTS_SHOWN]:
+            output.warn(f"{host} stays {category}, by its own front page; label it to change that.")
+    if not entry.state and name == entry.site and not is_suffix(name):
+        output.warn(f"{name} has not been seen yet. The label holds when it is.")
 
 
 def history(entries: Sequence[audit.AuditEntry], json: bool) -> None:

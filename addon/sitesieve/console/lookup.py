@@ -6,10 +6,10 @@ from flask.typing import ResponseReturnValue
 from sitesieve.console.context import context
 from sitesieve.console.reviewing import choices
 from sitesieve.decision import explain
+from sitesieve.review.reach import review_name
 from sitesieve.store import audit
 from sitesieve.store.entries import entries
 from sitesieve_model.errors import InputError
-from sitesieve_model.hosts import name_of
 
 pages = Blueprint("lookup", __name__)
 _HISTORY = 10
@@ -28,8 +28,8 @@ def site() -> ResponseReturnValue:
         return render_template("lookup.html", asked=asked, problem=str(error), decision=None), 400
     explanation = context().explain(wanted)
     decision = explanation.decision
-    names = list(dict.fromkeys([decision.site, name_of(decision.host)]))
     with context().store.read() as db:
+        names = list(dict.fromkeys([decision.site, review_name(db, decision.host)]))
         history = [entry for name in names for entry in audit.latest(db, name, _HISTORY)]
         return render_template(
             "lookup.html",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -9,14 +10,14 @@ from flask.typing import ResponseReturnValue
 from sitesieve.console.context import context
 from sitesieve.console.guard import own_page
 from sitesieve.console.paging import whole_number
-from sitesieve.review import decisions, spotcheck, trail
+from sitesieve.review import decisions, reach, spotcheck, trail
 from sitesieve.review.categories import categories, category_of
 from sitesieve.store import audit, queue
 from sitesieve.store.database import Db
 from sitesieve.store.entries import entries
 from sitesieve.store.queue import Pile, Selection
 from sitesieve_model.errors import InputError
-from sitesieve_model.hosts import name_of
+from sitesieve_model.hosts import host_in
 
 pages = Blueprint("reviewing", __name__)
 PAGE_SIZE = 25
@@ -29,6 +30,7 @@ def choices(db: Db) -> dict[str, object]:
         "in_force": context().in_force(),
         "priority": context().priority(),
         "categories": sorted(categories(context().model())),
+        "listed_as": partial(reach.listed_as, context().in_force().settings),
         "last": decisions.last_batch(db),
     }
 
@@ -87,13 +89,13 @@ def undo() -> ResponseReturnValue:
     """The form names a decision, so that a stale page cannot undo somebody else's."""
     batch, name = whole_number("batch", 0), request.form.get("site")
     return _act_and_go_back(
-        lambda: decisions.undo(context().store, ACTOR, name and name_of(name), batch)
+        lambda: decisions.undo(context().store, ACTOR, name and host_in(name), batch)
     )
 
 
 def _decide() -> list[audit.AuditEntry]:
     form, store = request.form, context().store
-    names = [name_of(text) for text in form.getlist("site")]
+    names = reach.review_names(store, form.getlist("site"))
     match form.get("action", "label"):
         case "dismiss":
             return decisions.dismiss(store, names, ACTOR)
@@ -101,7 +103,7 @@ def _decide() -> list[audit.AuditEntry]:
             return decisions.unlabel(store, names, ACTOR)
         case "accept":
             # The guesses that were on the page: a refresh may since have changed the model's.
-            given = {name: guess for name in names if (guess := form.get(f"guess:{name}"))}
+            given = {name: form[f"guess:{name}"] for name in names if form.get(f"guess:{name}")}
             if names and not given:
                 raise InputError("there is no guess to accept; choose a category")
         case _:
@@ -109,7 +111,10 @@ def _decide() -> list[audit.AuditEntry]:
                 raise InputError("choose a category first")
             given = dict.fromkeys(names, chosen)
     model = context().model()
-    return decisions.label(store, {n: category_of(c, model) for n, c in given.items()}, ACTOR)
+    labels = {name: category_of(category, model) for name, category in given.items()}
+    # Only what was on the page, and ticked.
+    lift = {name: form.get(f"lift:{name}", "").split() for name in labels}
+    return decisions.label(store, labels, ACTOR, lift=lift)
 
 
 def _act_and_go_back(act: Callable[[], list[audit.AuditEntry]]) -> ResponseReturnValue:

@@ -7,7 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from sitesieve.lists import files, ut1
-from sitesieve.lists.lines import Scope, Skipped, parse
+from sitesieve.lists.entries import Skipped
+from sitesieve.lists.lines import parse
 from sitesieve_model.categories import could_be_category
 from sitesieve_model.csv_rows import (
     HEADER_WITHIN,
@@ -122,4 +123,4 @@ def _host(cell: str) -> str | None:
         entries = parse(cell)[1]
     except Skipped:
         return None
-    return entries[0].host if entries and entries[0].scope is Scope.DOMAIN else None
+    return entries[0].host if entries and entries[0].lists_domain else None

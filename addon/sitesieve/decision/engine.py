@@ -7,15 +7,15 @@ from contextlib import suppress
 
 from sitesieve.decision import precedence, safesearch
 from sitesieve.decision.admission import Admission
+from sitesieve.decision.categories import is_www
 from sitesieve.decision.facts import gather_facts
-from sitesieve.decision.names import names_of
+from sitesieve.decision.names import names_of, paths_of
 from sitesieve.decision.notifier import ChangeNotifier
 from sitesieve.decision.overrides import Overrides
 from sitesieve.decision.recorder import RequestRecorder
-from sitesieve.decision.records import Decision, Request, refusal
+from sitesieve.decision.records import Cause, Decision, Request, refusal
 from sitesieve.decision.sync import StoreSync
-from sitesieve.policy.actions import Action
-from sitesieve.policy.paths import readings
+from sitesieve.policy.actions import STRICTNESS, Action
 from sitesieve.settings.current import CurrentSettings, Settings
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.loader import Busy
@@ -58,14 +58,23 @@ class Engine:
             return self._combine(request, parts)
         except Busy:
             reason = "too many unknown sites at once; try again shortly"
-            return self._apply_mode(refusal(request, reason, 429))
+            return self._apply_mode(refusal(request, reason, 429, Cause.BUSY))
         except Exception:
             log.exception("a fault in deciding on %s; the request is blocked", request.host)
-            return refusal(request, "a fault in the filter")
+            return refusal(request, "a fault in the filter", cause=Cause.FAULT)
 
     def decide(self, request: Request, now: float | None = None) -> Decision:
         """Decide from what is in memory. It neither waits nor writes."""
         return self._combine(request, self._decide_each_name(request, now))
+
+    def ends_at(self, request: Request, decision: Decision) -> float | None:
+        """When a change of schedule will first ease this block or warning, if one will."""
+        if not decision.rules:
+            return None
+        for at in self.settings.rulebook.schedule_changes(decision.group, time.time()):
+            if STRICTNESS[self.decide(request, at).action] < STRICTNESS[decision.action]:
+                return at
+        return None
 
     def record(self, request: Request, decision: Decision) -> None:
         """Count and log a request or a tunnel."""
@@ -78,25 +87,24 @@ class Engine:
 
     async def load_stored_verdicts(self, request: Request) -> None:
         """Read the verdicts on a request's names from the store, for `decide` to use."""
-        for site in {site_of(name) for name in names_of(request, self.settings.routes)}:
-            await self._sync.load_verdicts(site)
+        hosts = names_of(request, self.settings.routes)
+        await self._sync.load_verdicts({*hosts, *map(site_of, hosts)})
 
     def _decide_each_name(self, request: Request, now: float | None) -> list[Decision]:
         """A decision for each of the request's names, and each reading of its path."""
         now, settings = now or time.time(), self._current.settings
         rules = settings.rulebook.rules_for(request.client, request.user, now)
-        paths = (None,) if request.target is None else readings(request.target)
         parts = []
         for host, carrier in names_of(request, settings.routes).items():
             addresses = settings.routes.known(host, request.port) or []
-            for path in paths:
+            for path in paths_of(request, host):
                 facts = gather_facts(
                     host,
                     path,
                     settings=settings,
                     rules=rules,
                     overrides=self.overrides,
-                    verdicts=self._cache.of_site(site_of(host)),
+                    verdicts=self._cache,
                     grant=self.overrides.grant(
                         host, request.client, request.user, rules.group, now
                     ),
@@ -111,9 +119,10 @@ class Engine:
         part = parts[0]
         return bool(
             len(parts) == 1
+            and part.action is not Action.WARN
             and part.facts
             and part.facts.verdict
-            and part.action is not Action.WARN
+            and (part.facts.own_verdict or part.host == part.site)
             and self._current.settings.routes.known(part.host, request.port)
         )
 
@@ -133,9 +142,9 @@ class Engine:
                     await asyncio.gather(*(routes.resolve(host, request.port) for host in hosts))
             parts = self._decide_each_name(request, now)
 
-        sites = {p.site for p in _undecided(parts) if p.facts and not p.facts.verdict}
-        if sites:
-            await asyncio.gather(*(self.scheduler.wait_for(s, request.client, hold) for s in sites))
+        names = {name for part in _undecided(parts) for name in _names_without_verdict(part)}
+        if names:
+            await asyncio.gather(*(self.scheduler.wait_for(n, request.client, hold) for n in names))
             parts = self._decide_each_name(request, now)
 
         if any(part.action is Action.WARN for part in parts):
@@ -146,11 +155,10 @@ class Engine:
 
     def _refresh_in_background(self, request: Request, parts: list[Decision]) -> None:
         for part in parts:
-            if part.wants_verdict and part.facts and part.facts.verdict:
-                # A blocked site's further subdomains are not worth a fetch.
-                site_only = part.action is Action.BLOCK and not part.facts.own_verdict
-                host = part.site if site_only else part.host
-                self.scheduler.refresh(host, part.site, request.client)
+            if part.wants_verdict and part.facts:
+                for verdict in (part.facts.verdict, part.facts.own_verdict):
+                    if verdict:
+                        self.scheduler.refresh(verdict.name, request.client)
 
     def _combine(self, request: Request, parts: list[Decision]) -> Decision:
         decision = precedence.strictest(parts)
@@ -172,3 +180,15 @@ def _undecided(parts: list[Decision]) -> list[Decision]:
     if any(part.action is Action.BLOCK and not part.wants_verdict for part in parts):
         return []
     return [part for part in parts if part.wants_verdict]
+
+
+def _names_without_verdict(part: Decision) -> list[str]:
+    """The site, and the host too if it is a subdomain: each has a front page of its own."""
+    facts = part.facts
+    assert facts
+    names = [] if facts.verdict else [facts.site]
+    # A subdomain of a blocked site is blocked whatever its own page says.
+    inherits_block = part.action is Action.BLOCK and part.category and not is_www(facts)
+    if facts.host != facts.site and not facts.own_verdict and not inherits_block:
+        names.append(facts.host)
+    return names

@@ -8,6 +8,7 @@ from sitesieve.decision.engine import Engine
 from sitesieve.decision.records import Decision, Facts, Request
 from sitesieve.logs import accesslog
 from sitesieve.policy.schema import Policy
+from sitesieve.store.reviews import Label, LabelScope
 from sitesieve.verdict import Verdict
 from sitesieve_model import hosts
 from sitesieve_model.errors import InputError
@@ -24,7 +25,8 @@ def request_for(url: str, client: str = "127.0.0.1", user: str | None = None) ->
         host = hosts.normalise(parts.hostname or "")
     except ValueError:
         raise InputError(f"{url[:100]!r} is not a web address or a host name") from None
-    return Request(client, host, port, (), parts.path or "/", user, tls=parts.scheme == "https")
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    return Request(client, host, port, (), target, user, tls=parts.scheme == "https")
 
 
 def as_proxy_sees(engine: Engine, request: Request, now: float | None = None) -> Request:
@@ -61,7 +63,7 @@ async def explain(
     await engine.load_store_changes()
     await engine.load_stored_verdicts(request)
     if fetch and engine.admission.admits_address(request.client):
-        for _ in range(2):  # the site's page, then the subdomain's
+        for _ in range(2):  # the first verdict may decide whether the path is seen
             await engine.judge(as_proxy_sees(engine, request, now), now)
             await engine.scheduler.join()
     request = as_proxy_sees(engine, request, now)
@@ -101,7 +103,7 @@ def _about(facts: Facts, engine: Engine) -> list[tuple[str, str]]:
     if facts.rule:
         rule = f"{facts.rule[0]} in {facts.rule[1]}_sites"
     listed = "; ".join(f"{e.category} ({e.entry} in {e.source})" for e in facts.listings)
-    steps = [("grant", grant), ("site rule", rule), ("reviewer", facts.review or "no label")]
+    steps = [("grant", grant), ("site rule", rule), ("reviewer", _label(facts.review))]
     steps.append(("lists", listed or ("not listed" if engine.settings.policy.lists else "none")))
     if facts.service:
         steps.append(("well known", f"{facts.service.name}, {facts.service.category}"))
@@ -112,6 +114,16 @@ def _about(facts: Facts, engine: Engine) -> list[tuple[str, str]]:
     if facts.own_verdict:
         steps.append(("host's page", _verdict(facts.own_verdict)))
     return steps
+
+
+def _label(label: Label | None) -> str:
+    if label is None:
+        return "no label"
+    if label.scope == LabelScope.ALL:
+        return f"{label.category}, in place of the lists and of all verdicts under {label.name}"
+    if label.lifted:
+        return f"{label.category}, lifting {', '.join(label.lifted)} on {label.name}"
+    return label.category
 
 
 def _verdict(verdict: Verdict) -> str:

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 
 from sitesieve.decision.overrides import Overrides
 from sitesieve.decision.records import Facts
+from sitesieve.decision.wrappers import wrapper_service
+from sitesieve.policy.actions import Action
 from sitesieve.policy.rules import Rules
 from sitesieve.settings.current import Settings
 from sitesieve.store.grants import Grant
 from sitesieve.verdict import Verdict
+from sitesieve.verdicts.cache import VerdictCache
 from sitesieve_model.hosts import site_of
 from sitesieve_model.services import service_of
 
@@ -19,12 +22,11 @@ def gather_facts(
     settings: Settings,
     rules: Rules,
     overrides: Overrides,
-    verdicts: Mapping[str, Verdict],
+    verdicts: Mapping[str, Verdict] | VerdictCache,
     grant: Grant | None = None,
     internal: bool = False,
     carrier: bool = False,
 ) -> Facts:
-    """`verdicts` holds, by name, at least those on the host's site."""
     site, site_verdict, own_verdict = site_of(host), None, None
     if not (internal or carrier):
         site_verdict = verdicts.get(site)
@@ -34,11 +36,17 @@ def gather_facts(
         site=site,
         grant=grant,
         rule=rules.sites.match(host, path),
+        outside_schedule=bool(rules.walled_gardens) and _is_outside(rules, host, path),
         review=overrides.label(host, site),
         listings=settings.lists.match(host, path),
-        service=None if carrier else service_of(host),
+        service=None if carrier else service_of(host) or wrapper_service(host),
         internal=internal,
         carrier=carrier,
         verdict=site_verdict and settings.gated(site_verdict),
         own_verdict=own_verdict and settings.gated(own_verdict),
     )
+
+
+def _is_outside(rules: Rules, host: str, path: str | None) -> bool:
+    matches = (garden.match(host, path) for garden in rules.walled_gardens)
+    return any(match and match[1] is Action.BLOCK for match in matches)

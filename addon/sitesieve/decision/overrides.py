@@ -1,13 +1,14 @@
 """Reviewers' labels and grants, held in memory."""
 
 from sitesieve.store.grants import Grant
+from sitesieve.store.reviews import Label
 from sitesieve.store.updates import StoreChanges
 from sitesieve_model.hosts import parents
 
 
 class Overrides:
     def __init__(self) -> None:
-        self._labels: dict[str, str | None] = {}
+        self._labels: dict[str, Label | None] = {}
         self._grants: dict[str, list[Grant]] = {}
         self._unstored: list[Grant] = []
 
@@ -31,7 +32,7 @@ class Overrides:
         self._index([grant for grant in held if grant.until > now])
         return True
 
-    def label(self, host: str, site: str) -> str | None:
+    def label(self, host: str, site: str) -> Label | None:
         return self._labels.get(host) or self._labels.get(site)
 
     def grant(
@@ -45,7 +46,9 @@ class Overrides:
             for grant in self._grants.get(name, ())
             if grant.covers(client, user, group, now)
         ]
-        return min(found, key=lambda grant: grant.past_warning, default=None)
+        return min(
+            found, key=lambda grant: (grant.past_warning, not grant.lifts_malware), default=None
+        )
 
     def _index(self, live: list[Grant]) -> None:
         self._grants = {}

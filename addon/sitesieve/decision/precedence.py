@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
-from sitesieve.decision.records import Decision, Facts
+from sitesieve.decision.categories import (
+    BY_LIST,
+    MALWARE,
+    SourcedCategory,
+    categories_of,
+    label_is_final,
+)
+from sitesieve.decision.records import Cause, Decision, Facts
 from sitesieve.policy.actions import STRICTNESS, Action
 from sitesieve.policy.rules import Rules
 from sitesieve.policy.schema import Decrypt
+from sitesieve.policy.sites import EVERY_SITE
+from sitesieve.store.grants import Grant
 from sitesieve.verdict import State
 from sitesieve_model.hosts import is_address
-
-type Label = tuple[str, str]
-"""A category, and who gave it."""
 
 _WHY_UNLABELLED = {
     State.UNCERTAIN: "the model is unsure of this site",
@@ -23,45 +29,46 @@ _DONE = {Action.ALLOW: "allowed", Action.WARN: "to be warned of", Action.BLOCK: 
 
 
 def decide(facts: Facts, rules: Rules) -> Decision:
-    """A grant wins, then a site rule, then the strictest category, then `unlabelled`."""
-    labels = _labels(facts, rules)
-    category = None
-    if labels:
-        category, source = labels[0]
-        if len(labels) > 1:
-            category, source = max(labels, key=lambda label: STRICTNESS[rules.action_for(label[0])])
-        state, action = State.LABELLED, rules.action_for(category)
-        reason = f"{source} it as {category}, which is {_DONE[action]}"
-    else:
-        state = _unlabelled_state(facts)
-        doubtful = state in (State.UNCERTAIN, State.PENDING) and not facts.carrier
-        action = rules.unlabelled if doubtful else Action.ALLOW
-        reason = f"{_WHY_UNLABELLED[state]}, and such sites are {_DONE[action]}"
-    # A model's label is never final: it expires. Only a list's block makes a fetch pointless.
-    settled = Action.BLOCK in [rules.action_for(entry.category) for entry in facts.listings]
+    """The first that applies wins: a locked category, a grant, a schedule that blocks "*", a site
+    entry, the strictest category, and `unlabelled`.
+    """
+    categories = categories_of(facts, rules)
+    category, source = _strictest_category(categories, rules)
+    state = State.LABELLED if category else _unlabelled_state(facts)
 
-    if facts.grant and not facts.grant.past_warning:
-        action, reason, settled = Action.ALLOW, f"grant {facts.grant.id} allows it", True
+    if category in rules.locked:
+        action, cause = Action.BLOCK, Cause.LOCKED
+        reason = f"{source} it as {category}, which is locked"
+    elif facts.grant and _grant_applies(facts.grant, categories):
+        action, cause, reason = Action.ALLOW, Cause.GRANT, f"grant {facts.grant.id} allows it"
+    elif facts.outside_schedule:
+        action, cause = Action.BLOCK, Cause.NOT_APPROVED
+        reason = "a schedule has * in block_sites, and does not allow it"
     elif facts.rule:
         pattern, action = facts.rule
-        reason, settled = f"{pattern} is in {action}_sites", True
-    elif facts.grant and action is Action.WARN:
+        cause = Cause.NOT_APPROVED if pattern.place == EVERY_SITE else Cause.SITE_ENTRY
+        reason = f"{pattern} is in {action}_sites"
+    elif category:
+        action, cause = rules.action_for(category), Cause.CATEGORY
+        reason = f"{source} it as {category}, which is {_DONE[action]}"
+    else:
+        doubtful = state in (State.UNCERTAIN, State.PENDING) and not facts.carrier
+        action, cause = rules.unlabelled if doubtful else Action.ALLOW, Cause.UNLABELLED
+        reason = f"{_WHY_UNLABELLED[state]}, and such sites are {_DONE[action]}"
+    if action is Action.WARN and facts.grant and facts.grant.past_warning:
         action, reason = Action.ALLOW, "the user went on past the warning"
 
-    # Whether to decrypt depends on the category, even where a rule allows the site or a part of it.
-    wanted = not settled or (
-        rules.decrypt == "all" and (action is Action.ALLOW or rules.sites.has_paths(facts.host))
-    )
-    wanted &= not (facts.review or facts.service or facts.internal or facts.carrier)
+    wanted = _wants_verdict(facts, rules, action, cause, categories)
     return Decision(
         action=action,
         host=facts.host,
         site=facts.site,
         group=rules.group,
         reason=reason,
+        cause=cause,
         state=state if wanted or state is not State.PENDING else None,
         category=category,
-        decrypt=_decrypt(facts, rules, labels),
+        decrypt=_decrypt(facts, rules, categories),
         wants_verdict=wanted,
         facts=facts,
         rules=rules,
@@ -86,20 +93,41 @@ def _is_carrier(part: Decision) -> bool:
     return bool(part.facts and part.facts.carrier)
 
 
-def _labels(facts: Facts, rules: Rules) -> list[Label]:
-    listed = [(entry.category, "a list names") for entry in facts.listings]
-    if facts.review:
-        kept = [label for label in listed if label[0] == "malware_phishing"]
-        return [(facts.review, "a reviewer labelled"), *kept]
-    if facts.service:
-        return [(facts.service.category, "the table of well-known services names"), *listed]
-    labels: list[Label] = []
-    for verdict in (facts.own_verdict, facts.verdict):
-        if verdict and verdict.category:
-            labels.append((verdict.category, "the model labelled"))
-        elif verdict and verdict.seen and rules.action_for(verdict.seen) is not Action.ALLOW:
-            labels.append((verdict.seen, "the model, from a user's view, labelled"))
-    return labels + listed
+def _strictest_category(categories: list[SourcedCategory], rules: Rules) -> tuple[str | None, str]:
+    if len(categories) <= 1:
+        return categories[0] if categories else (None, "")
+
+    def strictness(found: SourcedCategory) -> tuple[bool, int]:
+        return found[0] in rules.locked, STRICTNESS[rules.action_for(found[0])]
+
+    return max(categories, key=strictness)
+
+
+def _grant_applies(grant: Grant, categories: list[SourcedCategory]) -> bool:
+    """Whoever made a grant was not told of a host below it that a list names as malware."""
+    if grant.past_warning:
+        return False
+    return grant.lifts_malware or (MALWARE, BY_LIST) not in categories
+
+
+def _wants_verdict(
+    facts: Facts, rules: Rules, action: Action, cause: Cause, categories: list[SourcedCategory]
+) -> bool:
+    """Whether a new verdict on this host could change what is done with the request."""
+    if facts.service or facts.internal or facts.carrier or label_is_final(facts):
+        return False
+    if cause in (Cause.CATEGORY, Cause.LOCKED, Cause.UNLABELLED):
+        # The model's label expires, so it is never final. A list's block is.
+        blocked_by_list = action is Action.BLOCK and any(
+            source == BY_LIST and rules.action_for(category) is Action.BLOCK
+            for category, source in categories
+        )
+        if not blocked_by_list:
+            return True
+    elif action is Action.ALLOW and rules.model_may_lock:
+        return True
+    # Whether to decrypt depends on the category, even where a rule allows the site or a part of it.
+    return rules.decrypt == "all" and (action is Action.ALLOW or rules.sites.has_paths(facts.host))
 
 
 def _unlabelled_state(facts: Facts) -> State:
@@ -108,15 +136,15 @@ def _unlabelled_state(facts: Facts) -> State:
     return facts.verdict.state if facts.verdict else State.PENDING
 
 
-def _decrypt(facts: Facts, rules: Rules, labels: list[Label]) -> Decrypt:
+def _decrypt(facts: Facts, rules: Rules, categories: list[SourcedCategory]) -> Decrypt:
     if rules.decrypt != "all":
         return rules.decrypt
     exempt = (
         facts.internal
         or (facts.carrier and is_address(facts.host))
         or rules.exempt_sites.match(facts.host)
-        or any(category in rules.exempt_categories for category, _ in labels)
+        or any(category in rules.exempt_categories for category, _ in categories)
         # It may yet prove to be a bank. If not, the tunnel is closed when the verdict comes.
-        or not (labels or facts.verdict or facts.carrier or not rules.exempt_categories)
+        or (rules.exempt_categories and not (categories or facts.verdict or facts.carrier))
     )
     return "block-pages" if exempt else "all"

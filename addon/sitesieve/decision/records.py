@@ -1,6 +1,7 @@
 """What goes into a decision, and what comes out."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from sitesieve.lists.index import Listing
 from sitesieve.policy.actions import Action
@@ -8,6 +9,7 @@ from sitesieve.policy.rules import Rules
 from sitesieve.policy.schema import Decrypt
 from sitesieve.policy.sites import Pattern
 from sitesieve.store.grants import Grant
+from sitesieve.store.reviews import Label
 from sitesieve.verdict import State, Verdict
 from sitesieve_model.hosts import site_of
 from sitesieve_model.services import Service
@@ -40,7 +42,10 @@ class Facts:
     site: str
     grant: Grant | None
     rule: tuple[Pattern, Action] | None
-    review: str | None
+    outside_schedule: bool
+    """A schedule in force blocks "*", and does not itself allow this."""
+    review: Label | None
+    """The reviewer's label on this host, or else on its site."""
     listings: tuple[Listing, ...]
     service: Service | None
     internal: bool
@@ -53,6 +58,20 @@ class Facts:
     """The verdict on this host's own front page, where the host is a subdomain."""
 
 
+class Cause(Enum):
+    """The kind of rule that decided. The block page has words for each."""
+
+    CATEGORY = auto()
+    LOCKED = auto()
+    UNLABELLED = auto()
+    SITE_ENTRY = auto()
+    NOT_APPROVED = auto()
+    GRANT = auto()
+    ADMISSION = auto()
+    BUSY = auto()
+    FAULT = auto()
+
+
 @dataclass(slots=True, kw_only=True)
 class Decision:
     action: Action
@@ -60,6 +79,8 @@ class Decision:
     site: str
     group: str
     reason: str
+    """For the administrator."""
+    cause: Cause
     state: State | None = None
     """None where a rule settled the matter and the site has never been looked at."""
     category: str | None = None
@@ -81,7 +102,9 @@ class Decision:
         return self.action is Action.ALLOW
 
 
-def refusal(request: Request, reason: str, status: int = 403) -> Decision:
+def refusal(
+    request: Request, reason: str, status: int = 403, cause: Cause = Cause.ADMISSION
+) -> Decision:
     """A block that comes from no group's rules."""
     return Decision(
         action=Action.BLOCK,
@@ -89,5 +112,6 @@ def refusal(request: Request, reason: str, status: int = 403) -> Decision:
         site=site_of(request.host),
         group="",
         reason=reason,
+        cause=cause,
         status=status,
     )

@@ -1,6 +1,7 @@
 """Keeping an engine's labels, grants and verdicts in step with the store."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +12,6 @@ from sitesieve.store.database import Db, StoreError
 from sitesieve.store.threaded import ThreadedStore
 from sitesieve.store.updates import StoreChanges, read_changes
 from sitesieve.verdicts.cache import VerdictCache
-from sitesieve_model.hosts import site_of
 
 
 class StoreSync:
@@ -43,10 +43,9 @@ class StoreSync:
         with suppress(StoreError):
             self._apply(await self._store.reader.run_with_deadline(self._read))
 
-    async def load_verdicts(self, site: str) -> None:
-        """Put a site's stored verdicts in the cache. Raises StoreError."""
-        stored = await self._store.reader.run(partial(verdicts.of_site, site=site))
-        self._cache.merge(site, stored.values())
+    async def load_verdicts(self, names: Collection[str]) -> None:
+        """Put the stored verdicts on these names in the cache. Raises StoreError."""
+        self._cache.merge(await self._store.reader.run(partial(verdicts.named, names=names)))
 
     def _read(self, db: Db) -> StoreChanges | None:
         return read_changes(db, self.revision, time.time())
@@ -58,5 +57,5 @@ class StoreSync:
         self._overrides.apply(changes)
         for verdict in changes.verdicts:
             if self._cache.get(verdict.name):
-                self._cache.merge(site_of(verdict.name), [verdict])
+                self._cache.merge([verdict])
         self._notifier.notify()

@@ -3,6 +3,7 @@
 import hmac
 import time
 
+from sitesieve.decision.categories import distinct_own_verdict
 from sitesieve.decision.overrides import Overrides
 from sitesieve.decision.records import Decision, Request
 from sitesieve.decision.sync import StoreSync
@@ -10,6 +11,7 @@ from sitesieve.logs import accesslog
 from sitesieve.settings.current import CurrentSettings
 from sitesieve.store import grants, reviews
 from sitesieve.store.database import StoreError
+from sitesieve.store.reviews import sender_id
 from sitesieve.store.threaded import ThreadedStore
 from sitesieve.verdict import HOUR, printable
 
@@ -28,9 +30,9 @@ class UserActions:
         self._current, self._store, self._overrides = current, store, overrides
         self._sync, self._secret = sync, secret
 
-    def token(self, request: Request) -> str:
-        """Proves that a form came from our page for this client and host, not from another site."""
-        subject = repr(("form", request.client, request.user, request.host, request.aliases))
+    def token(self, client: str, user: str | None, origin: str) -> str:
+        """Proves that a form came from the page that we showed this person at this origin."""
+        subject = repr(("form", client, user, origin))
         return hmac.digest(self._secret, subject.encode(), "sha256")[:16].hex()
 
     async def go_on(self, request: Request, decision: Decision) -> None:
@@ -46,14 +48,14 @@ class UserActions:
         await self._sync.poll_with_deadline()
 
     async def dispute(self, request: Request, decision: Decision, note: str) -> bool:
-        """Put a site at the top of the review queue. False if the client has asked too often.
+        """Put a site at the top of the review queue. False if this person has asked too often.
 
         Raises StoreError, so that nobody is thanked for a note that was not kept.
         """
         anonymise = self._current.settings.policy.log.anonymise
-        own = decision.facts.own_verdict if decision.facts else None
+        own = distinct_own_verdict(decision.facts) if decision.facts else None
         # Where the host's own page is the cause, the rest of its site is not in question.
-        caused_by_host = own is not None and own.category == decision.category
+        caused_by_host = own and decision.category and decision.category in (own.category, own.seen)
         dispute = reviews.Dispute(
             name=decision.host if caused_by_host else decision.site,
             host=decision.host,
@@ -61,5 +63,7 @@ class UserActions:
             reason=decision.reason,
             note=printable(note, reviews.NOTE_LENGTH),
             at=time.time(),
+            user=None if anonymise else request.user,
+            sender=sender_id(self._secret, request.client, request.user),
         )
         return await self._store.writer.run_with_deadline(lambda db: reviews.dispute(db, dispute))

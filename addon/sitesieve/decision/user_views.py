@@ -19,8 +19,7 @@ def unread_front_page(request: Request, decision: Decision) -> str | None:
     # Under a second name, a client could pass off one server's page as another site's.
     if not decision.wants_verdict or {request.host, *request.aliases} != {facts.host}:
         return None
-    is_site = facts.host in (facts.site, f"www.{facts.site}")
-    verdict = facts.verdict if is_site else facts.own_verdict
+    verdict = facts.verdict if facts.host == facts.site else facts.own_verdict
     if verdict and verdict.state is State.NO_CONTENT and not verdict.seen:
         return verdict.name
     return None

@@ -12,8 +12,6 @@ from sitesieve.lists.adblock import Rule
 from sitesieve.lists.entries import ListEntry, Scope, Skip, Skipped, listed_host
 from sitesieve.policy.paths import canonical_path
 
-__all__ = ["ListEntry", "Scope", "Skip", "Skipped", "Syntax", "adblock_rule", "parse"]
-
 MAX_LINE = 4096
 
 

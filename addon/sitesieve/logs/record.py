@@ -14,6 +14,7 @@ from sitesieve.policy.actions import Action
 
 MAX_PATH_LENGTH = 500
 
+_USER_FIELD = re.compile(rb'"user": ("(?:[^"\\\n]|\\.)*")')
 _CLIENT_FIELD = re.compile(rb'"client": "([0-9a-f.:]+)"')
 
 
@@ -88,3 +89,7 @@ def client_in(line: bytes) -> str | None:
     """The client's address in a line, whole or cut short."""
     found = _CLIENT_FIELD.search(line)
     return found[1].decode() if found else None
+
+
+def users_in(lines: bytes) -> set[str]:
+    return {json.loads(quoted) for quoted in set(_USER_FIELD.findall(lines))}

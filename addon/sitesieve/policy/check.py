@@ -1,16 +1,19 @@
 """Rules that are valid but can never apply, or not as their author will expect."""
 
-from collections.abc import Collection, Iterator
+import datetime
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 
 from sitesieve.policy.rules import Rulebook
-from sitesieve.policy.schema import Default, Policy, Restrictions
+from sitesieve.policy.schema import ADDITIVE_KEYS, Default, Policy, Restrictions, Schedule
 from sitesieve.policy.sites import EVERY_SITE, Pattern, Range, SiteTable
 from sitesieve_model import hosts
+from sitesieve_model.categories import STANDARD
 
 
 def policy_warnings(policy: Policy, available: Collection[str]) -> list[str]:
     """`available` holds the categories that the model or a list can give."""
-    found = [*_about_members(policy), *_about_reach(policy)]
+    found = [*_about_members(policy), *_about_inheritance(policy), *_about_reach(policy)]
     said: set[str] = set()
     for name, group in reversed(Rulebook(policy).groups.items()):
         place = name if name == "default" else f"groups.{name}"
@@ -39,37 +42,76 @@ def _about_members(policy: Policy) -> Iterator[str]:
         users.update(group.users)
 
 
-def _about_reach(policy: Policy) -> Iterator[str]:
-    """Rules that let through more than they seem to."""
-    inherited, network = policy.default.block, policy.network
+def _about_inheritance(policy: Policy) -> Iterator[str]:
+    """Attempts to loosen the default's rules that have no effect."""
+    default = policy.default
+    locked = {*policy.locked, *default.locked}
+    scheduled = {category for table in default.schedule for category in table.block + table.warn}
     for name, group in policy.groups.items():
-        # A shorter or longer copy of the default's list is surely meant as it stands.
-        if inherited and group.block and not set(inherited) & set(group.block):
-            yield (
-                f"groups.{name}: its block list replaces the default's, so it allows "
-                f"{', '.join(inherited)}; repeat those that should stay blocked"
-            )
+        place = f"groups.{name}"
+        for key in ADDITIVE_KEYS:
+            is_emptied = key in group.model_fields_set and not getattr(group, key)
+            if is_emptied and getattr(default, key) and key not in group.replace:
+                yield f'{place}: {key} = [] changes nothing; add replace = ["{key}"]'
+        for category in group.allow:
+            if category in locked:
+                yield f'{place}: "{category}" is locked, so allow does not lift it'
+            elif category in scheduled and "schedule" not in group.replace:
+                yield (
+                    f'{place}: a schedule of the default\'s still restricts "{category}"; '
+                    'replace = ["schedule"] drops those schedules'
+                )
+
+
+def _about_reach(policy: Policy) -> Iterator[str]:
+    """Settings that let through more than they seem to."""
+    network = policy.network
     for block in network.clients:
         if block.prefixlen == 0 and not network.htpasswd:
             yield f"network.clients: {block} admits the whole internet with no login"
+    if policy.hold < 1 and policy.default.unlabelled == "allow":
+        yield f"hold = {policy.hold:g}: the first request to most new sites passes unjudged"
+    restricted = Rulebook(policy).restricted_categories()
+    for number, source in enumerate(policy.lists, 1):
+        if source.category and source.category not in STANDARD | restricted:
+            yield f'lists[{number}]: no rule names its category "{source.category}"'
 
 
 def _about_rules(group: Default, available: Collection[str]) -> Iterator[str]:
     tables: list[Restrictions] = [group, *group.schedule]
     exempt = SiteTable((pattern, True) for pattern in group.decrypt_exempt_sites)
+    named = [*group.locked, *(c for table in tables for c in table.block + table.warn)]
+    for category in named:
+        if category not in available:
+            yield f'"{category}" needs a list: the model does not give it'
     for table in tables:
-        for category in table.block + table.warn:
-            if category not in available:
-                yield f'"{category}" needs a list: the model does not give it'
-        for category in sorted(set(table.warn) & {*table.block, *group.block}):
+        for category in sorted(set(table.warn) & {*table.block, *group.block, *group.locked}):
             yield f'"{category}" is blocked, so the warning for it never shows'
         for pattern in table.allow_sites + table.block_sites:
             yield from _about_site(pattern, group, exempt)
+    yield from _about_overlaps(group.schedule)
     if group.decrypt == "never" and (group.unlabelled == "warn" or any(t.warn for t in tables)):
         yield 'with decrypt = "never" a warning cannot be shown on HTTPS, so it blocks there'
     for pattern in group.decrypt_exempt_sites:
         if pattern.path != "/":
             yield f'"{pattern}" can never exempt: a path is not known before decrypting'
+
+
+def _about_overlaps(schedules: Sequence[Schedule]) -> Iterator[str]:
+    for walled, other in itertools.permutations(schedules, 2):
+        if walled.blocks_every_site and _overlap(walled, other):
+            allowed = SiteTable((pattern, True) for pattern in walled.allow_sites)
+            for pattern in other.allow_sites:
+                if not allowed.match(str(pattern.place).partition("/")[0], pattern.path):
+                    yield f'a schedule allows "{pattern}" while another blocks "*", which wins'
+
+
+def _overlap(one: Schedule, other: Schedule) -> bool:
+    """Whether, in the coming week, either begins while the other lasts."""
+    today = datetime.datetime.combine(datetime.date.today(), datetime.time())
+    starts = itertools.product(range(7), (one.start, other.start))
+    times = (today + datetime.timedelta(days=day, minutes=minute) for day, minute in starts)
+    return any(one.lasts(at) and other.lasts(at) for at in times)
 
 
 def _about_site(pattern: Pattern, group: Default, exempt: SiteTable[bool]) -> Iterator[str]:

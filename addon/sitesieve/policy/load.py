@@ -4,12 +4,13 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sitesieve.policy.schema import Policy
+from sitesieve.policy.values import could_be_own_category
 from sitesieve_model.categories import STANDARD
 from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
@@ -52,10 +53,12 @@ def load_policy(file: Path, categories: Iterable[str] | None = ()) -> Policy:
 
 
 def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -> Policy:
-    known = None if categories is None else STANDARD.union(categories)
-    context = {"folder": file.absolute().parent, "categories": known}
     try:
-        return Policy.model_validate(tomllib.loads(text), context=context)
+        data = tomllib.loads(text)
+        known = None if categories is None else _known_categories(data, categories)
+        return Policy.model_validate(
+            data, context={"folder": file.absolute().parent, "categories": known}
+        )
     except tomllib.TOMLDecodeError as error:
         raise PolicyError(f"{file}: {error}{_syntax_hint(text, str(error))}") from None
     except ValidationError as error:
@@ -71,6 +74,15 @@ def parse_for_model(text: str, file: Path, model: "ModelManifest") -> Policy:
     except InputError as error:
         raise PolicyError(f"{file}: accuracy: {error}") from None
     return policy
+
+
+def _known_categories(data: dict[str, Any], of_model: Iterable[str]) -> frozenset[str]:
+    """The standard ones, the model's, and those that the policy's lists bring."""
+    known = STANDARD.union(of_model)
+    sources = data.get("lists")
+    tables = [s for s in sources if isinstance(s, dict)] if isinstance(sources, list) else []
+    named = {str(table.get("category", "")).strip().lower() for table in tables}
+    return known.union(name for name in named if could_be_own_category(name, known))
 
 
 def _describe(error: ErrorDetails) -> str:
@@ -91,7 +103,8 @@ def _syntax_hint(text: str, error: str) -> str:
     line = text.split("\n")[int(at[1]) - 1] if at else ""
     if re.search("[“”‘’„]", line):
         return '; use straight quotes ("), not curly ones'
-    if odd := [c for c in line if not c.isprintable() and c not in "\t\r"]:
+    odd = [c for c in line if not c.isprintable() and c not in "\t\r"]
+    if odd:
         return f"; the line holds an invisible character, U+{ord(odd[0]):04X}"
     if "\\" in line:
         return "; put text that holds backslashes in 'single quotes'"

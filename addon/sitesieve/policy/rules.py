@@ -2,20 +2,33 @@
 
 import datetime
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from sitesieve.policy.actions import Action
-from sitesieve.policy.schema import Decrypt, Default, Policy, Restrictions, YouTube
-from sitesieve.policy.sites import Range, SiteTable
+from sitesieve.policy.inheritance import effective_tables
+from sitesieve.policy.schema import Decrypt, Policy, Restrictions, YouTube
+from sitesieve.policy.sites import Pattern, Range, SiteTable
+from sitesieve.policy.users import user_key
+from sitesieve.policy.values import DAY_MINUTES
+
+_SITE_KEYS = {"allow_sites": Action.ALLOW, "block_sites": Action.BLOCK}
+# Every weekly schedule has changed within this many days.
+_DAYS_AHEAD = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rules:
     group: str
     categories: dict[str, Action]
+    locked: frozenset[str]
+    """Blocked categories that no grant or site entry lifts."""
+    model_may_lock: bool
+    """Whether a verdict could put a site in a locked category, so that allowed sites need one."""
     sites: SiteTable[Action]
+    walled_gardens: tuple[SiteTable[Action], ...]
+    """The entries of each schedule in force that blocks "*". A request must pass every one."""
     unlabelled: Action
     decrypt: Decrypt
     exempt_categories: frozenset[str]
@@ -37,14 +50,9 @@ def within(address: str, ranges: Iterable[Range]) -> bool:
 class Rulebook:
     """A policy, arranged for look-ups. A reload makes a new one."""
 
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-        self.groups: dict[str, Default] = {
-            name: policy.default.model_copy(
-                update={key: getattr(group, key) for key in group.model_fields_set}
-            )
-            for name, group in policy.groups.items()
-        } | {"default": policy.default}
+    def __init__(self, policy: Policy, model_categories: Iterable[str] = ()) -> None:
+        self.policy, self._model_categories = policy, frozenset(model_categories)
+        self.groups = effective_tables(policy)
         self.group_of = lru_cache(maxsize=20_000)(self._group_of)
         self.admits = lru_cache(maxsize=20_000)(self._admits)
         self.compiled = cache(self._compile)
@@ -59,17 +67,47 @@ class Rulebook:
         local = datetime.datetime.fromtimestamp(now, self.policy.timezone)
         return tuple(i for i, schedule in enumerate(schedules) if schedule.lasts(local))
 
+    def schedule_changes(self, group: str, now: float) -> Iterator[float]:
+        """The coming times, in order, at which another set of the group's schedules is in force.
+
+        It looks a week ahead, and at the days on which a schedule's dates begin and end.
+        """
+        schedules, zone = self.groups[group].schedule, self.policy.timezone
+        today = datetime.datetime.fromtimestamp(now, zone).date()
+        days = {today + datetime.timedelta(days=n) for n in range(_DAYS_AHEAD)}
+        minutes: set[int] = set()
+        for schedule in schedules:
+            # A span across midnight ends on the day after its last date.
+            minutes |= {schedule.start, schedule.end, schedule.end + DAY_MINUTES}
+            for span in (*(schedule.dates or ()), *schedule.except_dates):
+                days.update(day for day in span if today < day < datetime.date(3000, 1, 1))
+        midnights = (datetime.datetime.combine(day, datetime.time(), zone) for day in days)
+        times = {
+            (m + datetime.timedelta(minutes=n)).timestamp() for m in midnights for n in minutes
+        }
+        in_force = self.in_force(group, now)
+        for at in sorted(at for at in times if at > now):
+            before, in_force = in_force, self.in_force(group, at)
+            if in_force != before:
+                yield at
+
     def restricted_categories(self) -> set[str]:
         """The categories that some group blocks or warns of at some time."""
-        tables: list[Restrictions] = []
+        found = self.locked_categories()
         for group in self.groups.values():
-            tables += [group, *group.schedule]
-        return {category for table in tables for category in table.block + table.warn}
+            for table in (group, *group.schedule):
+                found.update(table.block + table.warn)
+        return found
+
+    def locked_categories(self) -> set[str]:
+        """The categories that are locked for some group."""
+        return {category for group in self.groups.values() for category in group.locked}
 
     def _admits(self, client: str) -> bool:
         return within(client, self.policy.network.clients)
 
     def _group_of(self, client: str, user: str | None) -> str:
+        user = user and user_key(user)
         for name, group in self.policy.groups.items():
             if user in group.users or within(client, group.clients):
                 return name
@@ -79,16 +117,21 @@ class Rulebook:
         group = self.groups[name]
         schedules = [group.schedule[i] for i in in_force]
         tables: list[Restrictions] = [group, *schedules]
+        categories = {c: Action.WARN for table in tables for c in table.warn}
+        categories |= {c: Action.BLOCK for table in tables for c in table.block}
+        categories |= dict.fromkeys(group.locked, Action.BLOCK)
         # Of two equal site entries the later wins: a group's own over an inherited one, and a
         # schedule's over both.
-        own = self.policy.groups[name].model_fields_set if name != "default" else set()
-        keys = sorted(_SITE_KEYS, key=lambda key: key in own)
-        lists = [(group, key) for key in keys] + [(s, key) for key in _SITE_KEYS for s in schedules]
+        own = [self.policy.groups[name]] if name != "default" else []
+        entries = [*_site_entries([group]), *_site_entries(own), *_site_entries(schedules)]
+        walled = [schedule for schedule in schedules if schedule.blocks_every_site]
         return Rules(
             group=name,
-            categories={c: Action.WARN for table in tables for c in table.warn}
-            | {c: Action.BLOCK for table in tables for c in table.block},
-            sites=SiteTable((p, _SITE_KEYS[key]) for t, key in lists for p in getattr(t, key)),
+            categories=categories,
+            locked=frozenset(group.locked),
+            model_may_lock=not self._model_categories.isdisjoint(group.locked),
+            sites=SiteTable(entries),
+            walled_gardens=tuple(SiteTable(_site_entries([schedule])) for schedule in walled),
             unlabelled=Action(group.unlabelled),
             decrypt=group.decrypt,
             exempt_categories=frozenset(group.decrypt_exempt),
@@ -99,4 +142,9 @@ class Rulebook:
         )
 
 
-_SITE_KEYS = {"allow_sites": Action.ALLOW, "block_sites": Action.BLOCK}
+def _site_entries(tables: Sequence[Restrictions]) -> Iterator[tuple[Pattern, Action]]:
+    """Blocks come last, so that they win between tables of equal rank."""
+    for key, action in _SITE_KEYS.items():
+        for table in tables:
+            for pattern in getattr(table, key):
+                yield pattern, action

@@ -1,12 +1,12 @@
 """Every key of the policy file, with its default. docs/policy.md describes them."""
 
 import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sitesieve.policy import values as v
-from sitesieve.policy.sites import parse_range
+from sitesieve.policy.sites import EVERY_SITE, Pattern, parse_range
 from sitesieve_model.errors import did_you_mean
 
 _LOOPBACK = ("127.0.0.0/8", "::1")
@@ -14,6 +14,10 @@ _PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
 
 type Decrypt = Literal["never", "block-pages", "all"]
 type YouTube = Literal["off", "moderate", "strict"]
+type AdditiveKey = Literal["block", "warn", "allow_sites", "block_sites", "schedule"]
+
+ADDITIVE_KEYS: tuple[AdditiveKey, ...] = get_args(AdditiveKey.__value__)
+"""A group's lists under these keys add to the default's, unless it names them in `replace`."""
 
 
 class PolicyTable(BaseModel):
@@ -48,6 +52,8 @@ class Schedule(Restrictions):
     days: Annotated[tuple[v.Day, ...], Field(min_length=1)] = tuple(range(7))
     start: v.Minute = Field(0, alias="from")
     end: v.Minute = Field(v.DAY_MINUTES, alias="to")
+    dates: Annotated[tuple[v.Dates, ...], Field(min_length=1)] | None = None
+    except_dates: tuple[v.Dates, ...] = ()
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:
@@ -55,17 +61,29 @@ class Schedule(Restrictions):
             raise ValueError('"from" and "to" leave no time; omit both for the whole day')
         return self
 
+    @property
+    def blocks_every_site(self) -> bool:
+        return Pattern(EVERY_SITE) in self.block_sites
+
     def lasts(self, local: datetime.datetime) -> bool:
         """By the wall clock. A span across midnight belongs to the day on which it begins."""
-        minute, day = local.hour * 60 + local.minute, local.weekday()
+        minute, today = local.hour * 60 + local.minute, local.date()
         if self.start < self.end:
-            return day in self.days and self.start <= minute < self.end
+            return self.start <= minute < self.end and self._begins_on(today)
         if minute >= self.start:
-            return day in self.days
-        return minute < self.end and (day - 1) % 7 in self.days
+            return self._begins_on(today)
+        return minute < self.end and self._begins_on(today - datetime.timedelta(days=1))
+
+    def _begins_on(self, day: datetime.date) -> bool:
+        if day.weekday() not in self.days:
+            return False
+        if any(first <= day <= last for first, last in self.except_dates):
+            return False
+        return self.dates is None or any(first <= day <= last for first, last in self.dates)
 
 
 class Default(Restrictions):
+    locked: tuple[v.Category, ...] = ()
     unlabelled: Annotated[Literal["allow", "warn", "block"], v.Word] = "allow"
     decrypt: Annotated[Decrypt, v.Word] = "block-pages"
     decrypt_exempt: tuple[v.Category, ...] = ("finance", "health")
@@ -76,13 +94,21 @@ class Default(Restrictions):
 
 
 class Group(Default):
-    clients: tuple[v.Addresses, ...] = ()
-    users: tuple[str, ...] = ()
+    clients: v.AddressList = ()
+    users: tuple[v.User, ...] = ()
+    allow: tuple[v.Category, ...] = ()
+    replace: tuple[Annotated[AdditiveKey, v.Word], ...] = ()
 
     @model_validator(mode="after")
     def _has_members(self) -> Self:
         if not self.model_fields_set & {"clients", "users"}:
             raise ValueError('a group needs "clients" or "users"')
+        return self
+
+    @model_validator(mode="after")
+    def _allows_nothing_that_it_blocks(self) -> Self:
+        for category in set(self.allow) & {*self.block, *self.locked}:
+            raise ValueError(f'"{category}" is both allowed and blocked here; keep one')
         return self
 
 
@@ -93,14 +119,14 @@ class ListSource(PolicyTable):
 
 
 class Network(PolicyTable):
-    clients: tuple[v.Addresses, ...] = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
+    clients: v.AddressList = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
     connect_ports: tuple[v.Port, ...] = (443,)
-    fetch_private: tuple[v.Addresses, ...] = ()
+    fetch_private: v.AddressList = ()
     fetches_per_client: Annotated[int, Field(ge=1)] = 64
     ca_file: v.File | None = None
     upstream: v.ProxyUrl | None = None
     htpasswd: v.File | None = None
-    no_login: tuple[v.Addresses, ...] = ()
+    no_login: v.AddressList = ()
     idle_timeout: Annotated[int, Field(ge=1)] = 600
     hosts: dict[v.MappedName, v.MappedAddress] = Field(default_factory=dict)
 
@@ -111,17 +137,25 @@ class Log(PolicyTable):
     anonymise: bool = False
 
 
+class BlockPage(PolicyTable):
+    organisation: Annotated[str, Field(max_length=200)] = ""
+    contact: Annotated[str, Field(max_length=200)] = ""
+    messages: dict[v.Category, Annotated[str, Field(max_length=2000)]] = Field(default_factory=dict)
+
+
 class Policy(PolicyTable):
     timezone: v.Zone | None = None
     mode: Annotated[Literal["enforce", "monitor"], v.Word] = "enforce"
     hold: Annotated[float, Field(ge=0, le=30)] = 3
     accuracy: Annotated[float, Field(gt=0, le=1)] | None = None
+    locked: tuple[v.Category, ...] = ()
     # Required, so that a file caught empty in the middle of a save is not a policy.
     default: Default
     groups: dict[str, Group] = Field(default_factory=dict)
     lists: tuple[ListSource, ...] = ()
     network: Network = Network()
     log: Log = Log()
+    block_page: BlockPage = BlockPage()
 
     @model_validator(mode="after")
     def _default_is_reserved(self) -> Self:
@@ -137,5 +171,7 @@ def _where_it_goes(key: str) -> str:
         "under [default] or a group": Default,
         "under a group or [network]" if key == "clients" else "under [network]": Network,
         "under [log]": Log,
+        "under [block_page]": BlockPage,
+        "under a group": Group,
     }
     return next((f"; it goes {p}" for p, table in places.items() if key in table.model_fields), "")

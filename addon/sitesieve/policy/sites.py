@@ -36,6 +36,23 @@ def parse_range(text: str) -> Range:
         raise ValueError(f'"{text}" is not an address or a range such as 10.1.0.0/16') from None
 
 
+def parse_ranges(text: str) -> list[Range]:
+    """As `parse_range`, and also `10.1.0.5-10.1.0.90` and `10.1.0.5-90`, ends included."""
+    ends = [end.strip() for end in re.split("[-–—]", text)]
+    if len(ends) == 1:
+        return [parse_range(text)]
+    try:
+        start, end = ends
+        if end.isdecimal() and "." in start:
+            end = f"{start.rpartition('.')[0]}.{end}"
+        first, last = ipaddress.ip_address(start), ipaddress.ip_address(end)
+        return list(ipaddress.summarize_address_range(first, last))
+    except (ValueError, TypeError):
+        raise ValueError(
+            f'"{text}" is not a range such as 10.1.0.5-10.1.0.90, with the lower address first'
+        ) from None
+
+
 def parse_pattern(text: str) -> Pattern:
     """Read an entry as people write it: a name, `*.name`, a pasted URL, an address or a range."""
     text = text.strip()

@@ -1,6 +1,7 @@
 """The kinds of value in a policy file, each read as people write it."""
 
 import datetime
+import difflib
 import os
 import re
 import zoneinfo
@@ -11,7 +12,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
-from sitesieve.policy.sites import Pattern, Range, parse_pattern, parse_range
+from sitesieve.policy.sites import Pattern, Range, parse_pattern, parse_ranges
+from sitesieve.policy.users import user_key
 from sitesieve_model import hosts
 from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import did_you_mean
@@ -27,6 +29,8 @@ _SYNONYMS = {
 }
 
 type Endpoint = tuple[str, int | None]
+type DateSpan = tuple[datetime.date, datetime.date]
+"""The first and the last day."""
 
 
 def _text(value: object) -> str:
@@ -55,8 +59,38 @@ def known_category(name: str, known: frozenset[str]) -> str:
 def _category(name: str, info: ValidationInfo) -> str:
     known = (info.context or {}).get("categories", STANDARD)
     if known is None:
-        return name.lower() if name.lower() in STANDARD else name
+        return name.strip().lower()
     return known_category(name, known)
+
+
+def could_be_own_category(name: str, known: frozenset[str]) -> bool:
+    """Whether a list may bring this category. A typo or a synonym of a known one may not."""
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{1,39}", name):
+        return False
+    for category in known:
+        if name in (*category.split("_"), *_SYNONYMS.get(category, ())):
+            return False
+    similar_length = [category for category in known if abs(len(category) - len(name)) <= 2]
+    return not difflib.get_close_matches(name, similar_length, cutoff=0.8)
+
+
+def _address_list(value: object) -> tuple[Range, ...]:
+    if not isinstance(value, list | tuple):
+        raise ValueError('expected a list, as in ["10.1.0.0/16"]')
+    return tuple(block for item in value for block in parse_ranges(_text(item)))
+
+
+def _dates(value: object) -> DateSpan:
+    day = r"(\d{4}-\d\d-\d\d)"
+    match = re.fullmatch(rf"{day}(?: *(?:to|\.\.|[-–—/]) *{day})?", str(value).strip())
+    if match:
+        with suppress(ValueError):
+            first, last = map(datetime.date.fromisoformat, (match[1], match[2] or match[1]))
+            if first <= last:
+                return first, last
+    raise ValueError(
+        f'"{value}" is not a date such as "2027-05-10", or a span like "2027-05-10 to 2027-05-21"'
+    )
 
 
 def _day(value: object) -> int:
@@ -142,7 +176,9 @@ def _mapped_address(value: object) -> Endpoint:
 Word: Any = BeforeValidator(_word)
 Category = Annotated[str, AfterValidator(_category)]
 Site = Annotated[Pattern, PlainValidator(lambda value: parse_pattern(_text(value)))]
-Addresses = Annotated[Range, PlainValidator(lambda value: parse_range(_text(value)))]
+AddressList = Annotated[tuple[Range, ...], PlainValidator(_address_list)]
+Dates = Annotated[DateSpan, PlainValidator(_dates)]
+User = Annotated[str, AfterValidator(user_key)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Day = Annotated[int, PlainValidator(_day)]
 Minute = Annotated[int, PlainValidator(_minute)]

@@ -9,10 +9,11 @@ from functools import lru_cache
 from cachetools import TTLCache
 
 from sitesieve.decision.engine import Engine
-from sitesieve.decision.records import Decision, Request
+from sitesieve.decision.records import Decision, Request, refusal
 from sitesieve.fetch.routes import Address
 from sitesieve.proxy import replies
 from sitesieve.proxy.login import Credentials, Logins
+from sitesieve.proxy.own_host import is_own_host
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.watchlist import Watch, Watchlist
 from sitesieve_model.hosts import BadHost, normalise
@@ -106,7 +107,8 @@ class AccessControl:
     def watch_tunnel(self, tunnel: Tunnel, close: Callable[[], None]) -> Watch:
         """Log a tunnel, and have it closed when it would no longer be handled as it is now."""
         handling, reroute = tunnel.handling, tunnel.decision.reroute
-        if handling is not TlsHandling.DECRYPT:  # there, each request is logged
+        # In a decrypted tunnel each request is logged instead.
+        if handling is not TlsHandling.DECRYPT and not is_own_host(tunnel.request.host):
             self.engine.record(tunnel.request, tunnel.decision)
 
         def still_holds(new: Decision) -> bool:
@@ -117,7 +119,8 @@ class AccessControl:
         return self.watchlist.add(tunnel.request, still_holds, close, tunnel.change_count)
 
     def check_port(self, request: Request) -> None:
-        if refused := self._admission.check_port(request):
+        refused = self._admission.check_port(request)
+        if refused and not is_own_host(request.host):
             raise self._refuse(request, refused)
 
     async def resolve(self, request: Request, decision: Decision) -> list[Address]:
@@ -131,12 +134,16 @@ class AccessControl:
         return addresses
 
     async def _judge_tunnel(self, request: Request) -> Tunnel:
-        decision = await self.engine.judge(request)
+        if is_own_host(request.host):
+            decision = refusal(request, "the filter answers for this host")
+            decision.decrypt = "block-pages"
+        else:
+            decision = await self.engine.judge(request)
         return Tunnel(request, decision, TlsHandling.of(decision), self.engine.notifier.count)
 
     def _refuse(self, request: Request, decision: Decision) -> Refused:
         self.engine.record(request, decision)
-        return Refused(replies.refusal(decision))
+        return Refused(replies.refusal(decision, self.engine.settings.policy))
 
 
 def distinct_hosts(spellings: Iterable[str]) -> list[str]:

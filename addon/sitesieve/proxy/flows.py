@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from mitmproxy import http
-from mitmproxy.proxy.mode_specs import TransparentMode
+from mitmproxy.proxy.mode_specs import Socks5Mode, TransparentMode
 
 from sitesieve.decision import safesearch
 from sitesieve.decision.records import Decision, Request
@@ -16,9 +16,11 @@ from sitesieve.policy.paths import without_query
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.proxy import forms, own_pages, replies
 from sitesieve.proxy.access import AccessControl, distinct_hosts
+from sitesieve.proxy.forms import Forms
 from sitesieve.proxy.login import basic_credentials
 from sitesieve.proxy.mitm_compat.layers import is_addressed_to_proxy
 from sitesieve.proxy.mitm_compat.requests import ascii_host, raw_authority
+from sitesieve.proxy.own_host import FORMS, is_own_host
 from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.sessions import Session
 from sitesieve_model.page import MAX_BYTES
@@ -42,7 +44,7 @@ class Flows:
         self, home: Home, access: AccessControl, actions: UserActions, views: UserViewClassifier
     ) -> None:
         self._home, self._access, self._engine = home, access, access.engine
-        self._actions, self._views = actions, views
+        self._forms, self._views = Forms(access.engine, actions), views
         self._judging: set[asyncio.Task[None]] = set()
 
     async def user(self, session: Session, flow: http.HTTPFlow | None = None) -> str | None:
@@ -66,14 +68,14 @@ class Flows:
             host, path = distinct_hosts([ascii_host(sent.host)])[0], without_query(sent.path)
             raise Refused(own_pages.serve(self._home, host, sent.port, path))
         request = await self._request(session, flow)
-        if sent.path.startswith(replies.FORMS):
+        if is_own_host(request.host) or sent.path.startswith(FORMS):
             flow.metadata[_FORM] = request
             raise Refused(replies.FAULT)  # `form` replaces this once the body has come
         decision = await self._engine.judge(request)
         if not decision.allowed:
             if not session.page_only:  # that tunnel is in the log already
                 self._engine.record(request, decision)
-            raise Refused(replies.refusal(decision, self._actions.token(request), sent.path))
+            raise Refused(self._refusal_page(flow, request, decision))
         if session.page_only:
             raise Refused(replies.redirect(307, forms.local_url(sent.path)))
         watchlist = self._access.watchlist
@@ -87,10 +89,8 @@ class Flows:
 
     async def form(self, flow: http.HTTPFlow) -> None:
         if request := flow.metadata.pop(_FORM, None):
-            name, body = flow.request.path.removeprefix(replies.FORMS), flow.request.raw_content
-            answer(
-                flow, await forms.submit(self._engine, self._actions, request, name, body or b"")
-            )
+            body = flow.request.raw_content or b""
+            answer(flow, await self._forms.answer(request, flow.request.path, body))
 
     def respond(self, flow: http.HTTPFlow) -> None:
         """The origin's headers have come."""
@@ -130,6 +130,15 @@ class Flows:
         )
         # A path must not count just because the tunnel had to be opened for a page.
         return replace(request, target=None) if session.page_only else request
+
+    def _refusal_page(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> Reply:
+        sent = flow.request
+        authority = raw_authority(sent) or sent.headers.get("Host") or sent.host
+        page_url = f"{'https' if request.tls else 'http'}://{authority}{forms.local_url(sent.path)}"
+        sends_names = not isinstance(flow.client_conn.proxy_mode, TransparentMode | Socks5Mode)
+        form = self._forms.fields(request, page_url, sends_names)
+        ends_at = self._engine.ends_at(request, decision)
+        return replies.refusal(decision, self._engine.settings.policy, form, ends_at)
 
     def _prepare(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> None:
         sent = flow.request

@@ -1,16 +1,22 @@
 """The answers that the proxy gives itself."""
 
+import base64
+import hashlib
+import time
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
 import jinja2
 
-from sitesieve.decision.records import Decision
+from sitesieve.decision.records import Cause, Decision
 from sitesieve.policy.actions import Action
+from sitesieve.policy.schema import Policy
+from sitesieve.proxy import wording
 from sitesieve.store.reviews import NOTE_LENGTH
 
-# The forms post to the refused site's own address, which the proxy answers in its place.
-FORMS = "/.sitesieve/"
+# The server never sees a URL's fragment, so the page tells the forms where the user really is.
+_SCRIPT = 'for (const field of document.getElementsByName("to")) field.value = location.href'
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 
 _PAGE = jinja2.Environment(
     loader=jinja2.PackageLoader("sitesieve.proxy"), autoescape=True, trim_blocks=True
@@ -18,7 +24,9 @@ _PAGE = jinja2.Environment(
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; "
+    f"script-src 'sha256-{_SCRIPT_HASH}'",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -45,7 +53,7 @@ class Refused(Exception):
 
 
 def _page(status: int, headers: dict[str, str] | None = None, **fields: object) -> Reply:
-    html = _PAGE.render(forms=FORMS, note_length=NOTE_LENGTH, **fields)
+    html = _PAGE.render(script=_SCRIPT, note_length=NOTE_LENGTH, **fields)
     return Reply(status, html.encode(errors="replace"), _HEADERS | (headers or {}))
 
 
@@ -53,28 +61,44 @@ def notice(status: int, title: str, message: str, headers: dict[str, str] | None
     return _page(status, headers, title=title, message=message, tone="info")
 
 
-def refusal(decision: Decision, token: str | None = None, target: str = "/") -> Reply:
-    """The block or warning page. It has its forms if there is a `token` for them."""
-    if decision.action is Action.WARN:
-        title, message = "Do you want to go on?", "Your network asks you to think before this site."
-    elif decision.status == HTTPStatus.TOO_MANY_REQUESTS:
-        title, message = "The filter is busy", "It has not had time to look at this site yet."
-    else:
-        title, message = "This site is blocked", "Your network's web filter stopped this request."
+@dataclass(frozen=True)
+class FormFields:
+    base_url: str
+    token: str
+    page_url: str
+
+
+def refusal(
+    decision: Decision, policy: Policy, form: FormFields | None = None, ends_at: float | None = None
+) -> Reply:
+    """The block or warning page."""
+    by_category = decision.cause in (Cause.CATEGORY, Cause.LOCKED)
+    until = ends_at and wording.until(ends_at, time.time(), policy.timezone)
     return _page(
         decision.status,
         {"X-Frame-Options": "DENY"} if decision.action is Action.WARN else None,
-        title=title,
-        message=message,
+        title=wording.title(decision),
+        message=wording.why(decision),
         tone=decision.action,
-        decision=decision,
-        token=token if decision.facts else None,
-        target=target,
+        site=wording.readable_host(decision.host),
+        until=until if decision.action is Action.BLOCK else None,
+        advice=policy.block_page.messages.get(decision.category or "") if by_category else None,
+        organisation=policy.block_page.organisation,
+        contact=policy.block_page.contact,
+        form=form if decision.facts else None,
     )
 
 
+def thanks(page_url: str) -> Reply:
+    message = "Your note has been sent, and somebody will look at this site."
+    return _page(200, title="Thank you", message=message, tone="info", back=page_url)
+
+
 def redirect(status: int, url: str) -> Reply:
-    return Reply(status, headers={"Location": url, "Cache-Control": "no-store"})
+    return Reply(
+        status,
+        headers={"Location": url, "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"},
+    )
 
 
 LOG_IN = notice(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sitesieve.decision.engine import Engine
 from sitesieve.decision.names import names_of
 from sitesieve.decision.records import Decision, Request
+from sitesieve.proxy.own_host import is_own_host
 from sitesieve.verdict import State
 from sitesieve_model.hosts import site_of
 
@@ -83,9 +84,11 @@ class Watchlist:
         try:
             if engine.admission.check_client(request):
                 return False
+            if is_own_host(request.host):
+                return True
             decision = engine.decide(request)
             if decision.state is State.PENDING:  # it is checked again when its verdict comes
-                engine.scheduler.refresh(decision.site, decision.site, request.client)
+                engine.scheduler.refresh(decision.site, request.client)
                 return True
             if watch.still_holds(decision):
                 return True

@@ -1,15 +1,15 @@
 """What a reviewer can do. Each call is one transaction and one batch of the audit trail."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 
 from sitesieve.review import spotcheck
-from sitesieve.store import audit, changes, reviews
+from sitesieve.store import audit, changes, reviews, verdicts
 from sitesieve.store.audit import DISMISS, LABEL, UNDO, UNLABEL
 from sitesieve.store.database import Db, Store
 from sitesieve.store.entries import ReviewEntry, entries
-from sitesieve.store.reviews import Review
+from sitesieve.store.reviews import LabelScope, Review
 from sitesieve.verdict import State
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import site_of
@@ -18,11 +18,31 @@ type Choice = Callable[[ReviewEntry, bool], Review | None]
 """Given a site's entry and whether it is in the spot check, returns its new review."""
 
 
-def label(store: Store, labels: Mapping[str, str], actor: str) -> list[audit.AuditEntry]:
-    """Give each name its category."""
+def label(
+    store: Store,
+    labels: Mapping[str, str],
+    actor: str,
+    *,
+    lift: Mapping[str, Sequence[str]] | None = None,
+    scope: LabelScope = LabelScope.NAME,
+) -> list[audit.AuditEntry]:
+    """Give each name its category, in place of the model's.
+
+    `lift` has, by name, the categories of list entries that the reviewer has chosen to lift.
+    """
 
     def choose(entry: ReviewEntry, sampled: bool) -> Review:
-        return _review(entry, labels[entry.name], sampled, actor)
+        review = _review(entry, labels[entry.name], sampled, actor)
+        if sampled and review.category == entry.guess and scope is not LabelScope.ALL:
+            return replace(review, scope=LabelScope.NONE)
+        lifted = set((lift or {}).get(entry.name, ()))
+        earlier = entry.review
+        # Confirming a label takes back nothing that was chosen with it.
+        if earlier and earlier.category == review.category:
+            lifted.update(earlier.lifted)
+            if earlier.scope == LabelScope.ALL:
+                return replace(review, scope=LabelScope.ALL)
+        return replace(review, scope=scope, lifted=sorted(lifted))
 
     return _decide(store, LABEL, labels, actor, choose)
 
@@ -128,14 +148,19 @@ def _settle(db: Db, made: Mapping[str, int], action: str) -> None:
         answering = [name]
         if action == LABEL:
             answering.append(host)
-            # A site's label covers each of its hosts that has no label of its own.
-            if site_of(name) in made and not _has_label(db, name):
+            if site_of(name) in made and _follows_site_label(db, name):
                 answering.append(site_of(name))
-        if entry_ids := [made[each] for each in answering if each in made]:
+        entry_ids = [made[each] for each in answering if each in made]
+        if entry_ids:
             settled[number] = entry_ids[0]
     reviews.settle_disputes(db, settled)
 
 
-def _has_label(db: Db, name: str) -> bool:
-    review = reviews.get(db, name)
-    return bool(review and review.category)
+def _follows_site_label(db: Db, name: str) -> bool:
+    """Whether the label on a host's site settles what the host is."""
+    own_review, site_review = reviews.get(db, name), reviews.get(db, site_of(name))
+    if own_review and own_review.category:
+        return False
+    if site_review and site_review.scope == LabelScope.ALL:
+        return True
+    return not any(verdict.category or verdict.seen for verdict in verdicts.named(db, [name]))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sitesieve.logs.accesslog import timestamp
 from sitesieve.store import audit
 from sitesieve.store.grants import Grant
+from sitesieve.store.reviews import LabelScope
 
 
 def describe(entry: audit.AuditEntry) -> str:
@@ -46,4 +47,10 @@ def summary(batch: Sequence[audit.AuditEntry]) -> str:
 def _standing(review: audit.Snapshot) -> str:
     if not review:
         return "unreviewed"
-    return f"labelled {review['category']}" if review["category"] else "dismissed"
+    if not review["category"]:
+        return "dismissed"
+    if review["scope"] == LabelScope.ALL:
+        return f"labelled {review['category']}, over all lists and subdomains"
+    if review["lifted"]:
+        return f"labelled {review['category']}, lifting the lists' {', '.join(review['lifted'])}"
+    return f"labelled {review['category']}"

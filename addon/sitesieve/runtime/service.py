@@ -20,6 +20,7 @@ from sitesieve.runtime.supervisor import supervise
 from sitesieve.runtime.wiring import read_only_engine
 from sitesieve.runtime.worker import run_worker
 from sitesieve.settings.loader import SettingsLoader
+from sitesieve.settings.upgrade import upgrade_policy_file
 from sitesieve.store.database import Store
 from sitesieve.tls import authority
 from sitesieve_model.errors import InputError
@@ -93,6 +94,7 @@ def _filtering_jobs(
 
 def _check(home: Home) -> None:
     """Whatever would stop a worker stops the start instead."""
+    upgrade_policy_file(home)
     with closing(Store(home.database)) as store:
         settings = SettingsLoader(home, store).load_file()
         engine = read_only_engine(store, settings)

@@ -14,6 +14,7 @@ from sitesieve.home import Home
 from sitesieve.logs.writer import LogWriter
 from sitesieve.settings.current import CurrentSettings, Settings
 from sitesieve.settings.loader import SettingsLoader
+from sitesieve.settings.upgrade import upgrade_policy_file
 from sitesieve.store import changes
 from sitesieve.store.database import Store
 from sitesieve.store.threaded import ThreadedStore
@@ -80,6 +81,7 @@ def live_components(
     If `strict`, a mistake in the policy is an error even where there is a last good policy.
     With a `classifier_socket`, verdicts are loaded by the process that listens there.
     """
+    upgrade_policy_file(home)
     database = Store(home.database, sync_to_disk=False)
     settings_loader = SettingsLoader(home, database, upstream)
     settings = settings_loader.load_file() if strict else settings_loader.load_in_force().settings

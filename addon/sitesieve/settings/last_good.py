@@ -7,6 +7,7 @@ from sitesieve.files.atomic import write_whole
 from sitesieve.home import Home
 from sitesieve.policy.load import PolicyError, parse_policy, read_text
 from sitesieve.policy.schema import Policy
+from sitesieve.settings.upgrade import in_current_format
 from sitesieve_model.errors import InputError
 
 
@@ -28,7 +29,11 @@ def load_or_fall_back[T](
 
 def policy_without_model(home: Home) -> tuple[Policy, str | None]:
     """As `load_or_fall_back`, for commands that apply no category rule and so load no model."""
-    return load_or_fall_back(home, lambda text: parse_policy(text, home.policy, None))
+
+    def parse(text: str) -> Policy:
+        return parse_policy(in_current_format(home, text), home.policy, None)
+
+    return load_or_fall_back(home, parse)
 
 
 def save_copy(home: Home, text: str) -> None:

@@ -11,6 +11,7 @@ from sitesieve.policy.rules import Rulebook
 from sitesieve.registry.models import model_in_use
 from sitesieve.settings.current import Settings
 from sitesieve.settings.last_good import load_or_fall_back
+from sitesieve.settings.upgrade import in_current_format
 from sitesieve.store.database import Store
 from sitesieve.tls.roots import tls_context
 from sitesieve_model.errors import InputError
@@ -61,12 +62,14 @@ class SettingsLoader:
         return InForce(settings, policy_fault, model_fault)
 
     def _build(self, text: str, model: Model) -> Settings:
-        policy = parse_for_model(text, self._home.policy, model.manifest)
+        policy = parse_for_model(
+            in_current_format(self._home, text), self._home.policy, model.manifest
+        )
         network = policy.network
         return Settings(
             text=text,
             policy=policy,
-            rulebook=Rulebook(policy),
+            rulebook=Rulebook(policy, model.categories),
             model=model,
             lists=Lists.open(policy.lists, self._home.lists),
             users=load_users(network.htpasswd) if network.htpasswd else None,

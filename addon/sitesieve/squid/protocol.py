@@ -36,11 +36,12 @@ def request_in(values: str) -> Request:
         raise Misconfigured(f"the format in squid.conf must be {FORMAT}") from None
     tunnel = "://" not in url  # a CONNECT's URL is host:port
     parts = urlsplit(f"https://{url}" if tunnel else url)
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     return Request(
         client,
         hosts.normalise(parts.hostname or ""),
         parts.port or _PORTS.get(parts.scheme, 80),
-        target=None if tunnel else parts.path or "/",
+        target=None if tunnel else target,
         user=None if user == "-" else user,
         tls=parts.scheme == "https",
     )

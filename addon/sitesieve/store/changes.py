@@ -44,5 +44,10 @@ def announce(db: Db, names: Iterable[str] = ()) -> int:
     return number
 
 
+def lock(db: Db) -> None:
+    """Keep out, until this transaction ends, every other that calls this or `announce`."""
+    db.execute(sa.select(settings.c.key).where(settings.c.key == _REVISION).with_for_update())
+
+
 def names_since(number: int) -> sa.Select[str]:
     return sa.select(changes.c.name).where(changes.c.revision > number)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from sitesieve.policy.users import user_key
 from sitesieve.store import audit, changes
 from sitesieve.store.database import Db
 from sitesieve.store.tables import grants
@@ -22,12 +23,14 @@ class Grant:
     past_warning: bool = False
     """Made by the button on a warning page. It lifts a warning, never a block."""
     id: int | None = None
+    lifts_malware: bool = False
+    """Whether it lifts a list's `malware_phishing`. Only grants that release 0.1.0 stored do."""
 
     def covers(self, client: str, user: str | None, group: str, now: float) -> bool:
         return (
             now < self.until
             and self.client in (None, client)
-            and self.user in (None, user)
+            and (self.user is None or user_key(self.user) == user_key(user or ""))
             and self.group in (None, group)
         )
 

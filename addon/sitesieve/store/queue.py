@@ -142,7 +142,7 @@ def _disputed(selection: Selection) -> sa.Select[str]:
         .outerjoin(verdicts, verdicts.c.name == disputes.c.name)
         .where(_OPEN, *_matching(selection, disputes.c.name, verdicts.c.guess))
         .group_by(disputes.c.name)
-        .order_by(sa.func.count(disputes.c.client.distinct()).desc(), sa.func.min(disputes.c.id))
+        .order_by(sa.func.count(disputes.c.sender.distinct()).desc(), sa.func.min(disputes.c.id))
     )
 
 

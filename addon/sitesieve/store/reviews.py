@@ -1,16 +1,30 @@
 """Reviewers' labels and users' disputes."""
 
+import hmac
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from enum import StrEnum
 
 import sqlalchemy as sa
 
+from sitesieve.policy.users import user_key
 from sitesieve.store import changes
 from sitesieve.store.database import Db, upsert
 from sitesieve.store.tables import disputes, reviews
 
-DISPUTES_PER_CLIENT_HOUR = 5
+DISPUTES_PER_SENDER_HOUR = 5
 NOTE_LENGTH = 500
+
+
+class LabelScope(StrEnum):
+    """What a label takes the place of."""
+
+    NONE = "none"
+    """Nothing: it only confirms the model's label, in a spot check."""
+    NAME = "name"
+    """The model's verdict on its name, and the categories in `lifted`."""
+    ALL = "all"
+    """Every verdict and list entry on its name and, if that is a site, on the site's hosts."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,19 @@ class Review:
     spot_check: bool
     reviewer: str
     at: float
+    scope: str = LabelScope.NAME
+    lifted: Sequence[str] = ()
+    """The categories that lists gave this very name, and that the reviewer chose to lift."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """The part of a review that decisions need."""
+
+    name: str
+    category: str
+    scope: str = LabelScope.NAME
+    lifted: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +59,19 @@ class Dispute:
     reason: str
     note: str
     at: float
+    user: str | None = None
+    sender: str = ""
+    """A keyed hash of the user's name or, without a login, of the client's address."""
+
+    @property
+    def author(self) -> str:
+        return f"{self.user} ({self.client})" if self.user else self.client
+
+
+def sender_id(secret: bytes, client: str | None, user: str | None) -> str:
+    """Tells the senders of disputes apart, even where the policy keeps no name or address."""
+    who = f"user {user_key(user)}" if user else f"client {client}"
+    return hmac.digest(secret, f"sender {who}".encode(), "sha256")[:8].hex()
 
 
 def get(db: Db, name: str) -> Review | None:
@@ -56,20 +96,28 @@ def put(db: Db, name: str, review: Review | None) -> None:
         db.execute(sa.delete(reviews).where(reviews.c.name == name))
 
 
-def labels(db: Db, since: int | None = None) -> dict[str, str | None]:
-    """Every label, or the present label (perhaps none) of each name changed since a revision."""
-    query = sa.select(reviews.c.name, reviews.c.category)
-    if since is None:
-        return dict(db.execute(query).all())
-    changed = changes.names_since(since)
-    gone: dict[str, str | None] = dict.fromkeys(db.scalars(changed))
-    return gone | dict(db.execute(query.where(reviews.c.name.in_(changed))).all())
+def labels(db: Db, since: int | None = None) -> dict[str, Label | None]:
+    """Every label in force, or the label (perhaps none) of each name changed since a revision."""
+    query = sa.select(*reviews.c["name", "category", "scope", "lifted"]).where(
+        reviews.c.category.is_not(None), reviews.c.scope != LabelScope.NONE
+    )
+    found: dict[str, Label | None] = {}
+    if since is not None:
+        changed = changes.names_since(since)
+        found = dict.fromkeys(db.scalars(changed))
+        query = query.where(reviews.c.name.in_(changed))
+    return found | {row.name: Label(*row) for row in db.execute(query)}
 
 
 def dispute(db: Db, new: Dispute) -> bool:
-    """Record a user's objection, unless that client has made too many of late."""
-    recent = (disputes.c.client == new.client) & (disputes.c.at > new.at - 3600)
-    if (db.scalar(sa.select(sa.func.count()).where(recent)) or 0) >= DISPUTES_PER_CLIENT_HOUR:
+    """Record a user's objection once, however often it is sent. False if they sent too many."""
+    changes.lock(db)  # or both halves of a double click would pass the test below
+    count = sa.select(sa.func.count()).where(disputes.c.sender == new.sender)
+    same = (disputes.c.name == new.name) & (disputes.c.note == new.note)
+    if db.scalar(count.where(same, disputes.c.settled_by.is_(None))):
+        return True
+    recent = db.scalar(count.where(disputes.c.at.between(new.at - 3600, new.at + 60))) or 0
+    if recent >= DISPUTES_PER_SENDER_HOUR:
         return False
     db.execute(sa.insert(disputes), asdict(new))
     return True

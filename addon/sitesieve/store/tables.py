@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -88,6 +89,8 @@ reviews = Table(
     Column("spot_check", Boolean, nullable=False),
     Column("reviewer", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Column("scope", Text, nullable=False, server_default="all"),
+    Column("lifted", JSON, nullable=False, server_default="[]"),
 )
 
 # `settled_by` is the audit entry of the review that answered it.
@@ -102,6 +105,8 @@ disputes = Table(
     Column("note", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("settled_by", Integer),
+    Column("user", Text),
+    Column("sender", Text, nullable=False, server_default=""),
 )
 
 grants = Table(
@@ -114,6 +119,7 @@ grants = Table(
     Column("group", Text),
     Column("past_warning", Boolean, nullable=False),
     Column("until", Double, nullable=False),
+    Column("lifts_malware", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,
 )
 

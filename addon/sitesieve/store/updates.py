@@ -13,7 +13,7 @@ class StoreChanges:
     revision: int
     complete: bool
     """Whether `labels` holds every label, and not only those that changed."""
-    labels: dict[str, str | None]
+    labels: dict[str, reviews.Label | None]
     grants: list[Grant]
     """All that are in force."""
     verdicts: list[Verdict]

@@ -21,6 +21,7 @@ CLAIM_SECONDS = 2.0
 _FIELDS = [field.name for field in dataclasses.fields(Verdict)]
 _SELECT = sa.select(*(verdicts.c[name] for name in _FIELDS))
 _OF_SITE = _SELECT.where(verdicts.c.site == sa.bindparam("site"))
+_NAMED = _SELECT.where(verdicts.c.name == sa.bindparam("name"))
 _RELEASE = sa.delete(claims).where(
     claims.c.name == sa.bindparam("name"), claims.c.owner == sa.bindparam("owner")
 )
@@ -33,6 +34,10 @@ def _verdict(row: sa.Row[*tuple[object, ...]]) -> Verdict:
 def of_site(db: Db, site: str) -> dict[str, Verdict]:
     """The verdicts of a site and of its hosts, by name."""
     return {row.name: _verdict(row) for row in db.execute(_OF_SITE, {"site": site})}
+
+
+def named(db: Db, names: Collection[str]) -> list[Verdict]:
+    return [_verdict(row) for name in names for row in db.execute(_NAMED, {"name": name})]
 
 
 def all_by_name(db: Db) -> dict[str, Verdict]:

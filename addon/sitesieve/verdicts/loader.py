@@ -15,7 +15,6 @@ from sitesieve.verdict import State, after_fetch
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.site_classifier import FETCH_SECONDS, SiteClassifier
 from sitesieve.verdicts.writer import VerdictWriter
-from sitesieve_model.hosts import site_of
 
 MAX_FETCHES = 256
 _CLAIM_RETRY_SECONDS = 0.05
@@ -59,19 +58,19 @@ class VerdictLoader:
 
     async def _read_or_claim(self, name: str, on_stale: Callable[[], None]) -> None:
         """Return when the store has given a fresh verdict, or the fetch is ours to make."""
-        site, give_up_at = site_of(name), time.monotonic() + 2 * FETCH_SECONDS
+        give_up_at, read = (
+            time.monotonic() + 2 * FETCH_SECONDS,
+            partial(verdicts.named, names=[name]),
+        )
         while True:
-            stored = await self._store.reader.run_with_deadline(
-                partial(verdicts.of_site, site=site)
-            )
-            self._cache.merge(site, stored.values())
+            self._cache.merge(await self._store.reader.run_with_deadline(read))
             if self._is_fresh(name) or not self._writer or time.monotonic() > give_up_at:
                 return
             if self._cache.get(name):
                 on_stale()
             stored_since = await self._writer.claim(name)
             if stored_since is not None:
-                self._cache.merge(site, stored_since)
+                self._cache.merge(stored_since)
                 return
             await asyncio.sleep(_CLAIM_RETRY_SECONDS)
 

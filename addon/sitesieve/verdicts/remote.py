@@ -16,7 +16,6 @@ import msgspec
 from sitesieve.verdict import State, Verdict
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.loader import Busy, VerdictLoader
-from sitesieve_model.hosts import site_of
 
 _MAX_LINE_BYTES = 1 << 20
 _HEARTBEAT_SECONDS = 0.25
@@ -30,8 +29,7 @@ log = logging.getLogger(__name__)
 class LoadUpdate(msgspec.Struct):
     name: str
     stage: Stage
-    verdicts: list[Verdict]
-    """All of the site's."""
+    verdict: Verdict | None
     fetched: State | None
 
 
@@ -57,7 +55,7 @@ class ClassifierServer:
 
     async def _load(self, name: str, writer: asyncio.StreamWriter) -> None:
         def send(stage: Stage, fetched: State | None = None) -> None:
-            held = list(self._cache.of_site(site_of(name)).values())
+            held = self._cache.get(name)
             if not writer.is_closing():
                 writer.write(msgspec.json.encode(LoadUpdate(name, stage, held, fetched)) + b"\n")
 
@@ -95,7 +93,8 @@ class ClassifierClient:
             try:
                 self._writer.write(f"{name}\n".encode())
                 while update := await updates.get():
-                    self._cache.merge(site_of(name), update.verdicts)
+                    if update.verdict:
+                        self._cache.merge([update.verdict])
                     match update.stage:
                         case "stale":
                             on_stale()

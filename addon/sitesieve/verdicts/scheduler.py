@@ -12,11 +12,10 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from sitesieve.settings.current import CurrentSettings
-from sitesieve.verdict import HOUR, MINUTE, Evidence, State, Verdict
+from sitesieve.verdict import MINUTE, Evidence, State, Verdict
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.loader import Busy
 from sitesieve.verdicts.writer import VerdictWriter
-from sitesieve_model.hosts import site_of
 
 type LoadVerdict = Callable[[str, Callable[[], None]], Awaitable[State | None]]
 """`VerdictLoader.load`, in this process or in a classifier's."""
@@ -24,8 +23,6 @@ type LoadVerdict = Callable[[str, Callable[[], None]], Awaitable[State | None]]
 MAX_JOBS = 4_000
 MAX_BACKGROUND_JOBS = MAX_JOBS // 4
 BACKGROUND_PER_CLIENT = 8
-HOSTS_PER_SITE_HOUR = 32
-HOSTS_PER_SITE = 256
 
 log = logging.getLogger(__name__)
 
@@ -51,36 +48,31 @@ class FetchScheduler:
         self.jobs: dict[str, _Job] = {}
         self.fetches_by_state: Counter[str] = Counter()
         self._current, self._cache, self._load, self._writer = current, cache, load, writer
-        self._jobs_per_site: Counter[str] = Counter()
         self._limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
         self._failed_lately: TTLCache[str, bool] = TTLCache(10_000, MINUTE)
 
-    async def wait_for(self, site: str, client: str, hold: float) -> None:
-        """Return when the site has a verdict, or `hold` seconds into its fetch. Raises Busy."""
-        if site not in self.jobs:
-            await self._start_for_client(site, client, hold)
-        if job := self.jobs.get(site):
+    async def wait_for(self, name: str, client: str, hold: float) -> None:
+        """Return when the name has a verdict, or `hold` seconds into its fetch. Raises Busy."""
+        if name not in self.jobs:
+            await self._start_for_client(name, client, hold)
+        if job := self.jobs.get(name):
             with suppress(TimeoutError):
                 async with asyncio.timeout(job.started + hold - time.monotonic()):
                     await job.answered.wait()
             if job.failure:
-                raise job.failure(f"could not classify {site}")
+                raise job.failure(f"could not classify {name}")
 
-    def refresh(self, host: str, site: str, client: str) -> None:
-        """In the background: renew verdicts that are due, and read a subdomain's own front page."""
-        settings, held, now = self._current.settings, self._cache.of_site(site), time.time()
-        names = (site,) if host in (site, f"www.{site}") else (site, host)
-        for name in names:
-            if verdict := held.get(name):
-                self._store_if_regated(verdict, settings.gated(verdict))
-                if not verdict.due(now, settings.model.id):
-                    continue
-            if name in self.jobs or name in self._failed_lately:
-                continue
-            if name != site and not self._may_fetch_host(site, now, is_new=verdict is None):
-                continue
-            if len(self.jobs) < MAX_BACKGROUND_JOBS:
-                self._start(name, self._limit((client, "background"), BACKGROUND_PER_CLIENT))
+    def refresh(self, name: str, client: str) -> None:
+        """Load a verdict in the background, if it is missing or due."""
+        settings = self._current.settings
+        if verdict := self._cache.get(name):
+            self._store_if_regated(verdict, settings.gated(verdict))
+            if not verdict.due(time.time(), settings.model.id):
+                return
+        if name in self.jobs or name in self._failed_lately:
+            return
+        if len(self.jobs) < MAX_BACKGROUND_JOBS:
+            self._start(name, self._limit((client, "background"), BACKGROUND_PER_CLIENT))
 
     async def join(self) -> None:
         """Wait for every job."""
@@ -91,20 +83,20 @@ class FetchScheduler:
         for job in self.jobs.values():
             job.task.cancel()
 
-    async def _start_for_client(self, site: str, client: str, hold: float) -> None:
+    async def _start_for_client(self, name: str, client: str, hold: float) -> None:
         limit = self._limit(client, self._current.settings.policy.network.fetches_per_client)
         try:
             async with asyncio.timeout(hold):
                 await limit.acquire()
         except TimeoutError:
             raise Busy from None
-        if site in self.jobs or self._cache.get(site):  # another request got there first
+        if name in self.jobs or self._cache.get(name):  # another request got there first
             limit.release()
         elif len(self.jobs) >= MAX_JOBS:
             limit.release()
             raise Busy
         else:
-            job = self._start(site, nullcontext())
+            job = self._start(name, nullcontext())
             job.task.add_done_callback(lambda _: limit.release())
 
     def _store_if_regated(self, held: Verdict, gated: Verdict) -> None:
@@ -117,16 +109,8 @@ class FetchScheduler:
     def _limit(self, key: object, size: int) -> asyncio.Semaphore:
         return self._limits.setdefault((key, size), asyncio.Semaphore(size))
 
-    def _may_fetch_host(self, site: str, now: float, is_new: bool) -> bool:
-        held, under_way = self._cache.of_site(site), self._jobs_per_site[site]
-        if is_new and len(held) + under_way > HOSTS_PER_SITE:
-            return False
-        in_last_hour = sum(verdict.judged_at > now - HOUR for verdict in held.values())
-        return in_last_hour + under_way <= HOSTS_PER_SITE_HOUR
-
     def _start(self, name: str, limit: AbstractAsyncContextManager[object]) -> _Job:
         job = self.jobs[name] = _Job()
-        self._jobs_per_site[site_of(name)] += 1
         job.task = asyncio.create_task(self._run(name, limit, job))
         job.task.add_done_callback(lambda _: self._finish(name))
         return job
@@ -145,7 +129,3 @@ class FetchScheduler:
 
     def _finish(self, name: str) -> None:
         self.jobs.pop(name).answered.set()
-        site = site_of(name)
-        self._jobs_per_site[site] -= 1
-        if not self._jobs_per_site[site]:
-            del self._jobs_per_site[site]

@@ -28,13 +28,13 @@ class VerdictWriter:
     async def claim(self, name: str) -> list[Verdict] | None:
         """Reserve the fetch of `name`, or return None if another process has. Raises StoreError.
 
-        Returns the site's stored verdicts, since the last owner may just have finished.
+        Returns its stored verdict, if any, since the last owner may just have finished.
         """
 
         def take(db: Db) -> list[Verdict] | None:
             if not verdicts.claim(db, name, self._owner, time.time()):
                 return None
-            return list(verdicts.of_site(db, site_of(name)).values())
+            return verdicts.named(db, [name])
 
         return await self._store.writer.run_with_deadline(take)
 
@@ -88,7 +88,7 @@ class VerdictWriter:
         kept_stored = False
         if evidence and (verdict.failures or not verdict.has_page):
             # The store may hold a better verdict, if it was unreadable when this fetch began.
-            stored = verdicts.of_site(db, site_of(verdict.name)).get(verdict.name)
+            stored = next(iter(verdicts.named(db, [verdict.name])), None)
             merged, is_new = after_fetch(stored, verdict)
             if not is_new:
                 verdict, evidence, kept_stored = merged, None, True

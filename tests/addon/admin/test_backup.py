@@ -16,7 +16,7 @@ from sitesieve.store.database import Store
 from sitesieve.store.updates import read_changes
 from sitesieve_model.errors import InputError
 from support.installed import all_rows, command, records, write_authority
-from support.reviewing import dispute, visited
+from support.reviewing import categories, dispute, visited
 
 POLICY = '[default]\nblock = ["games"]\n[[lists]]\nsource = "lists/a.txt"\ncategory = "games"\n'
 
@@ -96,7 +96,7 @@ def test_a_running_proxy_hears_of_a_restore(saved, any_home):
     command("restore", saved[1], "--replace", "--only", "store", home=any_home)
     with closing(proxy.store.blocking) as store, store.read() as db:
         news = read_changes(db, proxy.sync.revision, time.time())
-    assert news.labels == {"present.test": None, "first.test": "games"}
+    assert categories(news.labels) == {"present.test": None, "first.test": "games"}
     assert "present.test" in any_home.policy.read_text()
 
 
@@ -105,7 +105,7 @@ def test_a_second_machine_takes_only_the_files(saved, any_home, any_store):
     command("restore", saved[1], "--only", "files", home=any_home)
     assert everything(any_home)[1] == everything(saved[0])[1]
     with any_store.read() as db:
-        assert reviews.labels(db) == {"shared.test": "news"}
+        assert categories(reviews.labels(db)) == {"shared.test": "news"}
 
 
 @pytest.mark.parametrize("start", [0, 8192])

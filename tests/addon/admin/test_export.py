@@ -10,6 +10,7 @@ from sitesieve.policy.schema import ListSource
 from sitesieve.review import decisions
 from sitesieve.store import grants
 from sitesieve.store.database import Store
+from sitesieve.store.reviews import LabelScope
 from sitesieve_model import services
 from sitesieve_model.errors import InputError
 from support.engines import offline_engine
@@ -28,6 +29,7 @@ from = "00:00"
 to = "00:01"
 [groups.strict]
 clients = ["10.1.0.0/16"]
+replace = ["block"]
 block = ["sports"]
 unlabelled = "block"
 [[lists]]
@@ -61,7 +63,7 @@ def filled(home):
     visited(store, "unsure.test", "uncertain", ("gambling",))
     visited(store, "cdn.test", "no_content")
     labels = {"cleared.test": "news", "caught.test": "gambling", "www.forum.test": "social"}
-    decisions.label(store, labels, "me")
+    decisions.label(store, labels, "me", scope=LabelScope.ALL)
     with store.write() as db:
         grants.add(db, grants.Grant("casino.test", time.time() + 600, group="strict"), "me")
     store.close()

@@ -31,7 +31,7 @@ def submit(proxy, site, name, **options):
     page = proxy.curl(f"https://{site}/a?token=SECRET", **options).body
     fields = re.findall(r'name="(token|to)" value="([^"]*)"', page)
     data = [arg for key, value in fields for arg in ("--data-urlencode", f"{key}={value}")]
-    return proxy.status(f"https://{site}/.sitesieve/{name}", *data, **options)
+    return proxy.status(f"https://sitesieve.invalid/.sitesieve/{name}", *data, **options)
 
 
 @pytest.mark.parametrize("kind", ["run", "mitmdump"])
@@ -42,7 +42,7 @@ def test_a_secret_in_a_url_is_kept_nowhere(new_proxy, web, tmp_path, kind):
         for url in (f"http://me:SECRET@{site}/?token=SECRET", f"https://{site}/b;id=SECRET?SECRET"):
             proxy.curl(url, "-b", "id=SECRET", "-e", url, "-d", "word=SECRET")
     assert any("SECRET" in hit.target for hit in web.visits(sites[2]))
-    assert (submit(proxy, sites[0], "dispute"), submit(proxy, sites[1], "go-on")) == (200, 303)
+    assert (submit(proxy, sites[0], "dispute"), submit(proxy, sites[1], "go-on")) == (303, 303)
     for target in ("http://bad_host!/?token=SECRET", "http://a.test:port/?token=SECRET"):
         with proxy.socket() as sock:
             sock.sendall(f"GET {target} HTTP/1.1\r\nHost: a.test\r\n\r\n".encode())

@@ -108,7 +108,7 @@ def test_mistakes(run, args, cause):
 
 
 def test_grants_are_listed_and_revoked(run):
-    run("grant", "https://WWW.A.test/page", "--client", "0x0a.0.0.1", "--for", "10 min")
+    run("grant", "https://WWW.A.test/", "--client", "0x0a.0.0.1", "--for", "10 min")
     [listed] = json_lines(run("grant", "--list", "--json").stdout)
     assert (listed["site"], listed["client"]) == ("a.test", "10.0.0.1")
     assert (

@@ -1,6 +1,7 @@
 """Precedence, and how verdicts age. The engine here is the real one, with no proxy around it."""
 
 import asyncio
+import contextlib
 import time
 from dataclasses import replace
 
@@ -15,8 +16,12 @@ from sitesieve.store import changes, grants, reviews, verdicts
 from sitesieve.store.database import Store
 from sitesieve.verdict import DAY, HOUR, MINUTE, State, Verdict, after_fetch
 from sitesieve.verdicts import loader
+from sitesieve_model.curve import point_for
+from sitesieve_model.errors import InputError
+from sitesieve_model.model import Model
+from sitesieve_model.page import read_page
 from support.engines import offline_engine
-from support.pages import CASINO, RECIPES
+from support.pages import CASINO, RECIPES, page
 from support.web import html
 
 CLIENT = "10.0.0.1"
@@ -43,7 +48,9 @@ def decided(home, policy="", model=None, listed=None, review=None, grant=None, h
         if model:
             verdicts.save(db, model)
         if review:
-            reviews.put(db, review[0], reviews.Review(*review, None, False, "admin", 0))
+            reviews.put(
+                db, review[0], reviews.Review(*review[:2], None, False, "admin", 0, *review[2:])
+            )
         if grant:
             grants.add(db, grants.Grant("a.test", time.time() + 600, **grant), "admin")
     engine, request = offline_engine(home, text), Request(CLIENT, host)
@@ -54,6 +61,9 @@ def decided(home, policy="", model=None, listed=None, review=None, grant=None, h
 
 FOOD, GAMES, BETS = verdict(guess="food"), verdict(guess="games"), verdict()
 UNSURE, EMPTY = verdict(state=State.UNCERTAIN), verdict(state=State.NO_CONTENT, guess=None)
+LOCKED = 'locked = ["iwf"]\n'
+LOOSE = f'[groups.a]\nclients = ["{CLIENT}"]\nallow = ["iwf"]\nreplace = ["block"]'
+BEDTIME = '[[default.schedule]]\nblock_sites = ["*"]\n'
 STRICT = 'unlabelled = "block"'
 
 
@@ -73,8 +83,31 @@ STRICT = 'unlabelled = "block"'
         ({"model": FOOD, "listed": "games"}, "warn games"),
         ({"model": BETS, "listed": "games"}, "block gambling"),
         ({"model": UNSURE, "listed": "food", "policy": STRICT}, "allow food"),
-        ({"model": BETS, "listed": "gambling", "review": ("a.test", "news")}, "allow news"),
-        ({"listed": "malware_phishing", "review": ("a.test", "news")}, "block malware_phishing"),
+        ({"model": BETS, "listed": "gambling", "review": ("a.test", "news", "name", ["gambling"])}, "allow news"),
+        ({"model": BETS, "listed": "gambling", "review": ("a.test", "news")}, "block gambling"),
+        ({"listed": "gambling", "review": ("a.test", "news", "name", ["games"])}, "block gambling"),
+        ({"listed": "gambling", "review": ("a.test", "news", "name", ["gambling"]), "host": "www.a.test"}, "allow news"),
+        ({"listed": "gambling", "review": ("a.test", "news", "name", ["gambling"]), "host": "b.a.test"}, "block gambling"),
+        ({"listed": "gambling", "review": ("a.test", "news", "all"), "host": "b.a.test"}, "allow news"),
+        ({"model": verdict("b.a.test"), "review": ("a.test", "news"), "host": "b.a.test"}, "block gambling"),
+        ({"model": verdict("b.a.test"), "review": ("a.test", "news", "all"), "host": "b.a.test"}, "allow news"),
+        ({"model": BETS, "review": ("a.test", "news"), "host": "b.a.test"}, "allow news"),
+        ({"model": BETS, "review": ("a.test", "news", "none")}, "block gambling"),
+        ({"listed": "malware_phishing", "grant": {"client": CLIENT}}, "block malware_phishing"),
+        ({"listed": "iwf", "policy": LOCKED, "grant": {"client": CLIENT}}, "block iwf"),
+        ({"listed": "iwf", "policy": LOCKED + 'allow_sites = ["a.test"]', "review": ("a.test", "news", "all")}, "block iwf"),
+        ({"listed": "iwf", "policy": LOCKED + LOOSE}, "block iwf"),
+        ({"listed": "iwf", "model": BETS, "policy": LOCKED + 'allow_sites = ["*"]'}, "block iwf"),
+        ({"model": GAMES, "policy": 'locked = ["games"]\nallow_sites = ["a.test"]'}, "block games"),
+        ({"policy": 'locked = ["games"]\nallow_sites = ["a.test"]'}, "allow pending"),
+        ({"model": GAMES, "policy": 'locked = ["games"]', "review": ("a.test", "news")}, "allow news"),
+        ({"policy": 'allow_sites = ["a.test"]\n' + BEDTIME, "host": "b.a.test"}, "block None"),
+        ({"policy": BEDTIME + '[[default.schedule]]\nallow_sites = ["a.test"]'}, "block None"),
+        ({"policy": BEDTIME + 'allow_sites = ["a.test"]', "host": "b.a.test"}, "allow None"),
+        ({"policy": BEDTIME + 'allow_sites = ["a.test"]\n' + BEDTIME}, "block None"),
+        ({"policy": f'block_sites = ["b.a.test"]\n{BEDTIME}allow_sites = ["a.test"]', "host": "b.a.test"}, "block None"),
+        ({"policy": BEDTIME, "grant": {"client": CLIENT}}, "allow None"),
+        ({"listed": "malware_phishing", "review": ("a.test", "news", "all")}, "block malware_phishing"),
         ({"model": BETS, "review": ("a.test", None)}, "block gambling"),
         ({"model": BETS, "review": ("b.a.test", "news"), "host": "b.a.test"}, "allow news"),
         ({"model": BETS, "review": ("b.a.test", "news")}, "block gambling"),
@@ -224,3 +257,21 @@ def test_a_host_that_has_gone_public_is_no_longer_internal(home, monkeypatch):
         return first.state, (await engine.judge(Request(CLIENT, "a.test"))).action
 
     assert asyncio.run(twice()) == ("internal", "block")
+
+
+def test_a_stricter_accuracy_keeps_what_a_rating_or_a_name_settles():
+    model = Model.load()
+    doubtful = read_page(page("Poker night", "Cards, chips and a table for a friendly game."))
+    said = model.judge(doubtful)
+    assert said.guess == "gambling"
+    assert model.accepts(said.guess, said.confidence)
+    strictest = max(a / 1000 for a in range(900, 1000) if reachable(model, a / 1000))
+    assert not model.accepts(said.guess, said.confidence, strictest)
+    rated = model.judge(doubtful, headers={"rating": "RTA-5042-1996-1400-1577-RTA"})
+    for settled in (rated, model.judge(doubtful, "bestonlinecasinoslots.test")):
+        assert model.accepts(settled.guess, settled.confidence, strictest)
+
+
+def reachable(model, accuracy):
+    with contextlib.suppress(InputError):
+        return point_for(model.manifest.curve, accuracy)

@@ -66,6 +66,18 @@ def rules(text, client="10.0.0.1", user=None, at="2027-03-03T12:00"):
         ('[default]\nallow_sites = ["a.com/#/kids"]', 'do not send what follows "#"'),
         ('[default]\nblock_sites = ["192.168.1"]', "part of an address"),
         ('[default]\n[network]\nca_file = "~nobody-at-all/x"', "no such file"),
+        ('[default]\nallow = ["games"]', "it goes under a group"),
+        ('[default]\n[groups.a]\nclients = []\nreplace = ["locked"]', "groups.a.replace: should be 'block'"),
+        ('[default]\n[groups.a]\nclients = []\nallow = ["games"]\nblock = ["games"]', "both allowed and blocked"),
+        ('[default]\n[groups.a]\nclients = ["10.0.0.9-10.0.0.1"]', "with the lower address first"),
+        ('[default]\n[groups.a]\nclients = ["10.0.0.1-::9"]', "is not a range"),
+        ('[default]\n[[default.schedule]]\ndates = ["01/02/2027"]', 'is not a date such as "2027-05-10"'),
+        ('[default]\n[[default.schedule]]\ndates = ["2027-02-30"]', "is not a date"),
+        ('[default]\n[[default.schedule]]\ndates = ["2027-05-10 to 2027-05-01"]', "is not a date"),
+        ('[default]\n[[lists]]\nsource = "https://a.test/"\ncategory = "gambeling"', 'did you mean "gambling"'),
+        ('[default]\nblock = ["porn"]\n[[lists]]\nsource = "https://a.test/"\ncategory = "porn"', 'did you mean "adult"'),
+        ('locked = ["iwf"]\n[default]', 'unknown category "iwf"'),
+        ("hold = nan\n[default]", "hold: should be"),
         ("# nothing", "there is no [default] table"),
     ],
 )  # fmt: skip
@@ -130,7 +142,7 @@ block_sites = ["a.test"]
 safe_search = true
 [groups.kiosks]
 users = ["kiosk"]
-block = []
+allow = ["adult"]
 [groups.pupils]
 clients = ["10.1.0.0/16", "2001:db8::/32"]
 allow_sites = ["a.test"]
@@ -146,7 +158,7 @@ allow_sites = ["a.test"]
         ("10.1.0.1", "kiosk", "kiosks", "allow", "block"),
     ],
 )
-def test_the_first_group_that_matches_overrides_only_what_it_sets(client, user, group, adult, site):
+def test_the_first_group_that_matches_applies(client, user, group, adult, site):
     got = rules(GROUPS, client, user)
     assert (got.group, got.action_for("adult"), got.sites.match("a.test")[1]) == (
         group,
@@ -154,6 +166,72 @@ def test_the_first_group_that_matches_overrides_only_what_it_sets(client, user, 
         site,
     )
     assert got.safe_search
+
+
+INHERITED = """
+[default]
+block = ["gambling", "alcohol_tobacco"]
+warn = ["social"]
+block_sites = ["a.test"]
+[[default.schedule]]
+block = ["streaming"]
+[groups.child]
+clients = ["10.0.0.1"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("own", "blocked", "warned", "site"),
+    [
+        ('block = ["games"]', "alcohol_tobacco gambling games streaming", "social", "block"),
+        ('[[groups.child.schedule]]\nblock = ["games"]', "alcohol_tobacco gambling games streaming", "social", "block"),
+        ('warn = ["gambling"]\nblock_sites = ["b.test"]', "alcohol_tobacco gambling streaming", "social", "block"),
+        ("block = []\nwarn = []\nschedule = []\nblock_sites = []", "alcohol_tobacco gambling streaming", "social", "block"),
+        ('allow = ["alcohol_tobacco", "social"]', "gambling streaming", "", "block"),
+        ('allow = ["gambling"]\nwarn = ["gambling"]', "alcohol_tobacco streaming", "gambling social", "block"),
+        ('replace = ["schedule", "block_sites"]', "alcohol_tobacco gambling", "social", None),
+        ('replace = ["Block"]\nblock = ["games"]', "games streaming", "social", "block"),
+    ],
+)  # fmt: skip
+def test_a_group_adds_to_the_default_unless_it_says_otherwise(own, blocked, warned, site):
+    got = rules(INHERITED + own)
+    by_action = [
+        sorted(c for c, a in got.categories.items() if a == want) for want in ("block", "warn")
+    ]
+    assert by_action == [blocked.split(), warned.split()]
+    assert (got.sites.match("a.test") or [None])[-1] == site
+
+
+@pytest.mark.parametrize("written", ["10.0.0.5-10.0.0.90", "10.0.0.5 - 90", "10.0.0.5–10.0.0.90"])
+def test_clients_take_a_range_with_a_dash(written):
+    text = f'[default]\n[groups.a]\nclients = ["{written}", "fd00::1-fd00::3"]'
+    clients = ["10.0.0.4", "10.0.0.5", "10.0.0.90", "10.0.0.91", "fd00::3", "fd00::4"]
+    assert [rules(text, c).group == "a" for c in clients] == [False, True, True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"), [("Kim", "kim"), ("kim", "KIM"), ("Zoe\u0308", "zoë")]
+)
+def test_a_users_case_does_not_change_their_group(written, sent):
+    assert rules(f'[default]\n[groups.a]\nusers = ["{written}"]', user=sent).group == "a"
+
+
+@pytest.mark.parametrize(
+    ("keys", "at", "blocked"),
+    [
+        ("dates = [2027-05-10]", "2027-05-10T23:00", True),
+        ("dates = [2027-05-10]", "2027-05-11T05:00", True),  # the night began on the 10th
+        ("dates = [2027-05-10]", "2027-05-10T05:00", False),
+        ('dates = ["2027-05-10 to 2027-05-21"]', "2027-05-21T23:00", True),
+        ('dates = ["2027-05-10..2027-05-21"]', "2027-05-22T23:00", False),
+        ('dates = ["2027-05-10 - 2027-05-21"]\ndays = ["mon"]', "2027-05-11T23:00", False),
+        ('except_dates = ["2027-05-10 to 2027-05-21"]', "2027-05-12T23:00", False),
+        ('except_dates = ["2027-05-10 to 2027-05-21"]', "2027-05-22T23:00", True),
+    ],
+)
+def test_a_schedule_takes_dates(keys, at, blocked):
+    text = f'timezone = "Europe/London"\n[default]\n[[default.schedule]]\nfrom = "20:00"\nto = "06:00"\nblock = ["games"]\n{keys}'
+    assert (rules(text, at=at).action_for("games") == "block") == blocked
 
 
 @pytest.mark.parametrize(
@@ -192,7 +270,10 @@ def test_a_schedule_across_midnight_and_clock_changes(days, at, blocked):
         ('[groups.a]\nusers = ["ann"]', "set network.htpasswd"),
         ('[groups.a]\nclients = ["10.0.0.0/8"]\n[groups.b]\nclients = ["10.1.0.1"]', "an earlier group"),
         ('[groups.a]\nclients = ["203.0.113.0/24"]', "never admitted"),
-        ('block = ["adult"]\n[groups.a]\nclients = []\nblock = ["games"]', "so it allows adult"),
+        ('block = ["adult"]\n[groups.a]\nclients = []\nblock = []', 'add replace = ["block"]'),
+        ('locked = ["adult"]\n[groups.a]\nclients = []\nallow = ["adult"]', "is locked, so allow does not"),
+        ('[[default.schedule]]\nblock = ["games"]\n[groups.a]\nclients = []\nallow = ["games"]', "still restricts"),
+        ('[[default.schedule]]\nblock_sites = ["*"]\n[[default.schedule]]\nfrom = "12:00"\nallow_sites = ["a.test"]', "which wins"),
         ('[network]\nclients = ["0.0.0.0/0"]', "the whole internet"),
     ],
 )  # fmt: skip

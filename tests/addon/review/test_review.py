@@ -15,7 +15,7 @@ from sitesieve.store.database import Store
 from sitesieve.verdict import DAY
 from sitesieve_model.errors import InputError
 from sitesieve_model.hosts import name_of
-from support.reviewing import dispute, labels, listed, visited
+from support.reviewing import categories, dispute, labels, listed, visited
 
 
 def label(store, name, category="news"):
@@ -135,7 +135,7 @@ def test_proxies_hear_of_a_label_and_of_its_undoing(any_store):
             revision = changes.revision(db)
         act()
         with any_store.read() as db:
-            assert reviews.labels(db, revision) == {"unseen.test": heard}
+            assert categories(reviews.labels(db, revision)) == {"unseen.test": heard}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ block_sites = ["barred.test", "sites.test/view/arcade", "::1"]
 [groups.staff]
 clients = ["127.0.0.9"]
 users = ["ann 100%25 lée"]
-block = []
+replace = ["block"]
 """
 
 

@@ -17,6 +17,7 @@ from sitesieve.store.database import Store, StoreError
 from sitesieve.store.updates import read_changes
 from sitesieve.verdict import DAY, Evidence, State, Verdict
 from sitesieve_model.page import Page
+from support.reviewing import categories
 
 NOW = time.time()
 
@@ -98,7 +99,7 @@ def test_a_silent_machine_loses_its_locks_but_a_slow_restore_does_not(postgres, 
         label(silent.__enter__(), "lost.test", "food")
     with store.write() as db:
         label(db, "later.test", "food")
-        assert reviews.labels(db) == {"later.test": "food"}
+        assert categories(reviews.labels(db)) == {"later.test": "food"}
     with pytest.raises(StoreError):
         silent.__exit__(None, None, None)
     store.close()
@@ -157,9 +158,9 @@ def test_store_changes_hold_exactly_what_changed(any_store):
         grants.add(db, grants.Grant("d.test", NOW - 1, group="pupils"), "admin")
         second = read_changes(db, first.revision, NOW)
         restored = read_changes(db, second.revision + 5, NOW)
-    assert first.labels == {"a.test": "food", "b.test": "news"}
+    assert categories(first.labels) == {"a.test": "food", "b.test": "news"}
     assert (second.labels, second.grants) == ({"a.test": None}, [granted])
-    assert (restored.complete, restored.labels) == (True, {"b.test": "news"})
+    assert (restored.complete, categories(restored.labels)) == (True, {"b.test": "news"})
 
 
 def test_counts_add_up_and_a_client_counts_once(any_store):

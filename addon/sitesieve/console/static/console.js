@@ -3,7 +3,7 @@
 
 const one = (selector, within = document) => within?.querySelector(selector);
 const rows = () => [...document.querySelectorAll(".entry")];
-const boxes = () => [...document.querySelectorAll(".entry [type=checkbox]")];
+const boxes = () => [...document.querySelectorAll(".entry .tick [type=checkbox]")];
 const ticked = () => boxes().filter((box) => box.checked);
 const current = () => one(".entry.current");
 
@@ -29,11 +29,11 @@ function countTicks() {
 // dispute that arrives meanwhile must not slip under the next key press.
 function show(fresh, undoing) {
   const before = rows().map((row) => row.dataset.site);
-  const onward = before.slice(Math.max(0, rows().indexOf(current())));
+  const remaining = before.slice(Math.max(0, rows().indexOf(current())));
   one("#main").replaceWith(fresh);
   const named = new Map(rows().map((row) => [row.dataset.site, row]));
   const restored = undoing && rows().find((row) => !before.includes(row.dataset.site));
-  const next = onward.find((site) => named.has(site));
+  const next = remaining.find((site) => named.has(site));
   const passed = rows().findLast((row) => before.includes(row.dataset.site));
   moveTo(restored || named.get(next) || passed?.nextElementSibling || passed || rows()[0]);
 }

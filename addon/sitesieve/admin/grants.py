@@ -1,0 +1,81 @@
+"""Checking a new grant: it must open what its maker means, no more, and for somebody."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from sitesieve.decision.categories import MALWARE, categories_of
+from sitesieve.decision.engine import Engine
+from sitesieve.decision.records import Request
+from sitesieve.home import Home
+from sitesieve.logs import accesslog
+from sitesieve.logs.record import users_in
+from sitesieve.policy.users import user_key
+from sitesieve.settings.current import Settings
+from sitesieve.store.grants import Grant
+from sitesieve_model import hosts
+from sitesieve_model.categories import STANDARD
+from sitesieve_model.errors import InputError, did_you_mean
+
+
+def site_to_grant(text: str, settings: Settings) -> str:
+    name, url = hosts.name_of(text), urlsplit(hosts.as_url(text))
+    if url.path.strip("/") or url.query or url.fragment:
+        raise InputError(
+            f"a grant opens a whole site, not one page of it; to open all of {name}, grant {name}"
+        )
+    if name in STANDARD.union(settings.model.categories, settings.rulebook.restricted_categories()):
+        raise InputError(
+            f'"{name}" is a category, and a grant is for one site, such as example.org'
+        )
+    if "." not in name and ":" not in name:
+        raise InputError(f'"{name}" is not a site; give a whole name, such as {name}.org')
+    if hosts.is_suffix(name):
+        raise InputError(f'"{name}" is shared by many sites; name one of them')
+    return name
+
+
+def check_holder(grant: Grant, home: Home, settings: Settings) -> None:
+    """Refuse a grant that no request could use."""
+    rulebook = settings.rulebook
+    if grant.client and not rulebook.admits(grant.client):
+        raise InputError(f"{grant.client} is not in network.clients, so it cannot use the proxy")
+    if grant.user:
+        _check_user(grant.user, home, settings)
+    # Without a user, the client might yet log in as a member of the group.
+    by_login = any(group.users for group in settings.policy.groups.values())
+    if grant.client and grant.group and (grant.user or not by_login):
+        actual = rulebook.group_of(grant.client, grant.user)
+        if actual != grant.group:
+            raise InputError(f'{grant.holder} is in the group "{actual}", not "{grant.group}"')
+
+
+def check_effect(grant: Grant, engine: Engine) -> None:
+    """Refuse a grant that would not open its site."""
+    rulebook = engine.settings.rulebook
+    request = Request(grant.client or "0.0.0.0", grant.site, user=grant.user)
+    asyncio.run(engine.load_stored_verdicts(request))
+    decision = engine.decide(request)
+    rules = rulebook.compiled(grant.group or decision.group, ())
+    assert decision.facts
+    for category, source in categories_of(decision.facts, rules):
+        if category in rules.locked:
+            raise InputError(f"{grant.site}: {source} it as {category}, which is locked")
+    if any(listing.category == MALWARE for listing in decision.facts.listings):
+        raise InputError(
+            f"{grant.site}: a list names it as {MALWARE}, which a grant does not lift; "
+            "if the list is wrong, put the site in allow_sites"
+        )
+
+
+def _check_user(user: str, home: Home, settings: Settings) -> None:
+    if settings.users is not None:
+        known, place = set(settings.users), str(settings.policy.network.htpasswd)
+    else:  # Squid or mitmproxy may check logins, and then we know only those that we have seen
+        known = {name for group in settings.policy.groups.values() for name in group.users}
+        place = "any group, nor in the access log"
+        for file in reversed(accesslog.files(home.logs)):
+            if user_key(user) in map(user_key, known):
+                break
+            known |= users_in(file.read_bytes())
+    if user_key(user) not in map(user_key, known):
+        raise InputError(f'there is no user "{user}" in {place}{did_you_mean(user, known)}')

@@ -1,0 +1,8 @@
+"""How user names are compared."""
+
+import unicodedata
+
+
+def user_key(name: str) -> str:
+    """The same for every spelling of one login. Squid and directories change a name's case."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()

@@ -1,0 +1,133 @@
+"""An installation that release 0.1.0 made decides as it did, before and after its first start.
+
+That release wrote `installation-0.1.0`, and its `explain` gave the actions in decisions.txt.
+"""
+
+import asyncio
+import shutil
+import sqlite3
+import subprocess
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from sitesieve.decision.explain import explain, parse_time, request_for
+from sitesieve.home import Home
+from sitesieve.policy.upgrade import additions_for, upgraded
+from sitesieve.runtime.wiring import read_only_engine
+from sitesieve.settings.loader import SettingsLoader
+from sitesieve.store.database import Store
+from support.installed import command, records
+from support.proxy import BIN
+
+SAMPLE = Path(__file__).parent / "installation-0.1.0"
+OLD_POLICY = (SAMPLE / "state/policy.toml").read_text("utf-8")
+
+
+@pytest.fixture
+def home(tmp_path):
+    state = shutil.copytree(SAMPLE / "state", tmp_path / "state")
+    with closing(sqlite3.connect(state / "sitesieve.db")) as db:
+        db.executescript((SAMPLE / "sqlite.sql").read_text("utf-8"))
+    return Home.at(state)
+
+
+def start(home):
+    """The Squid helper starts as a proxy does, and ends at the end of its input."""
+    helper = [BIN / "sitesieve", "squid-helper", "--state", home.state]
+    return subprocess.run(helper, input="", capture_output=True, text=True, check=True).stderr
+
+
+def wrong_decisions(home):
+    engine, wrong = engine_in_force(home), []
+    for line in (SAMPLE / "decisions.txt").read_text("utf-8").splitlines()[1:]:
+        url, client, at, action = line.split()
+        now = parse_time(at, engine.settings.policy)
+        found = asyncio.run(explain(engine, request_for(url, client), now, fetch=False))
+        if found.decision.action != action:
+            wrong.append(line)
+    return wrong
+
+
+def engine_in_force(home):
+    store = Store(home.database)
+    return read_only_engine(store, SettingsLoader(home, store).load_in_force().settings)
+
+
+def test_it_is_upgraded_once_with_its_comments_and_a_copy(home):
+    home.policy.chmod(0o640)
+    assert wrong_decisions(home) == []
+    assert home.policy.read_text() == OLD_POLICY
+    assert "upgraded" in start(home)
+    assert wrong_decisions(home) == []
+    new = home.policy.read_text()
+    assert all(line.partition("#")[2] in new for line in OLD_POLICY.splitlines())
+    assert (home.state / "policy.toml.0.1.0.bak").read_text() == OLD_POLICY
+    assert home.policy.stat().st_mode & 0o777 == 0o640
+
+    home.policy.write_text(
+        added := new + '\n[groups.guests]\nclients = ["10.9.0.0/16"]\nblock = ["news"]\n'
+    )
+    assert "upgraded" not in start(home)
+    assert home.policy.read_text() == added
+    assert (
+        records("explain", "casino.test", "--client", "10.9.0.1", "--no-fetch", home=home)[0][
+            "action"
+        ]
+        == "block"
+    )
+
+
+def test_a_file_that_cannot_be_written_keeps_its_meaning_and_the_start_says_what_to_add(home):
+    home.policy.chmod(0o444)
+    said = start(home)
+    assert 'under [groups.staff], add: replace = ["block", "warn", "schedule"]' in said
+    assert home.policy.read_text() == OLD_POLICY
+    assert wrong_decisions(home) == []
+    home.policy.chmod(0o644)
+    home.policy.write_text(upgraded(OLD_POLICY))
+    home.policy.chmod(0o444)
+    assert "0.1.0" not in start(home)
+    assert not home.has_old_policy
+
+
+def test_a_typo_at_the_time_of_the_upgrade_changes_no_decision(home):
+    home.policy.write_text(OLD_POLICY + "[oops")
+    start(home)
+    assert wrong_decisions(home) == []
+    home.policy.write_text(OLD_POLICY)
+    assert "upgraded" in start(home)
+    assert wrong_decisions(home) == []
+
+
+def test_undo_restores_an_old_label_with_its_reach(home):
+    command("review", "undo", "relabelled.test", home=home)
+    (said,) = records("explain", "deep.relabelled.test", "--no-fetch", home=home)
+    assert (said["action"], said["category"]) == ("allow", "health")
+
+
+def test_a_new_installation_is_never_upgraded(tmp_path):
+    (tmp_path / "policy.toml").write_text(
+        text := '[default]\nblock = ["adult"]\n[groups.a]\nclients = []\nblock = ["games"]'
+    )
+    start(home := Home.at(tmp_path))
+    start(home)
+    assert home.policy.read_text() == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'groups.a = { clients = [], block = ["games"] }\ndefault = { block = ["adult"] }',
+        'groups.a.clients = []\ngroups.a.block = ["games"]\ngroups.b.clients = []\n[default]\nblock = ["adult"]',
+        '[groups.a]\r\nclients = []\r\nblock = ["games"]\r\n[default]\r\nblock = ["adult"]\r\n[[groups.a.schedule]]\r\nblock = []',
+        '[groups]\na.clients = []\na.block = ["games"]\n[default]\nblock = ["adult"]',
+    ],
+)
+def test_every_way_of_writing_a_table_is_upgraded(text):
+    expected = tomllib.loads(text)
+    expected["groups"]["a"]["replace"] = ["block"]
+    assert tomllib.loads(upgraded(text)) == expected
+    assert additions_for(upgraded(text)) == []
