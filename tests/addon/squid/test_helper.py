@@ -40,7 +40,7 @@ replace = ["block"]
         ("10.0.0.1 3221225991:443 a%20b -", Request("10.0.0.1", "192.0.2.7", user="a b")),
         (
             "10.0.0.1 http://a.test/%2561?token=1 - -\r\n",
-            Request("10.0.0.1", "a.test", 80, target="/%61", tls=False),
+            Request("10.0.0.1", "a.test", 80, target="/%61?token=1", tls=False),
         ),
         (
             "10.0.0.1 ftp://good.test:pw@a.test - -",
