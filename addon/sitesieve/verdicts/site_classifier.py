@@ -10,6 +10,7 @@ from typing import Self
 from yarl import URL
 
 from sitesieve.fetch.download import Downloader, FetchError, NoSuchHost
+from sitesieve.fetch.pacing import Pacer
 from sitesieve.fetch.pages import READER, attempts, front_urls
 from sitesieve.fetch.routes import Routes
 from sitesieve.settings.current import Settings
@@ -31,7 +32,7 @@ class SiteClassifier:
     def of(cls, settings: Settings) -> Self:
         return cls(settings.model, settings.routes, settings.tls, settings.upstream)
 
-    async def front_page(self, name: str) -> Finding:
+    async def front_page(self, name: str, pacer: Pacer | None = None) -> Finding:
         return await self.first_page(name, front_urls(name))
 
     async def first_page(self, name: str, urls: list[URL]) -> Finding:
