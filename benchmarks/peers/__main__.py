@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.peers import memory_rows, page_rows, pages, report, traffic_rows
+from benchmarks.peers import cold_rows, memory_rows, page_rows, pages, report, traffic_rows
 from benchmarks.peers.bench import Bench, Settings
 from benchmarks.peers.figures import Result
 from benchmarks.peers.programs import Failure
@@ -31,9 +31,13 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "first-visit": page_rows.first_visit,
     "added": page_rows.added,
     "busy": page_rows.busy,
+    "morning": cold_rows.morning,
+    "long-morning": cold_rows.long_morning,
+    "browser": cold_rows.browser,
     "idle": memory_rows.idle,
     "soak": memory_rows.soak,
 }
+_LONG = {"soak", "long-morning"}
 _NEED_PAGES = {"page", "first-visit"}
 
 
@@ -48,7 +52,10 @@ def _arguments() -> argparse.Namespace:
     add("--pages", type=Path, metavar="DIR", help="real front pages, as .html files")
     add("--blocklist", type=Path, metavar="FILE", help="domains or hosts; default: 100,000 made up")
     add(
-        "--only", type=lambda text: text.split(","), metavar="ROW,...", help="default: all but soak"
+        "--only",
+        type=lambda text: text.split(","),
+        metavar="ROW,...",
+        help="default: all but the long",
     )
     add("--rounds", type=int, default=3, metavar="N", help="default: 3")
     add("--seconds", type=float, default=1.0, metavar="N", help="of one round; default: 1")
@@ -70,7 +77,7 @@ def _arguments() -> argparse.Namespace:
         if name in _NEED_PAGES and not arguments.pages:
             parser.error(f'the row "{name}" needs --pages')
     if not arguments.only:
-        left_out = {"soak"} if arguments.pages else {"soak", *_NEED_PAGES}
+        left_out = _LONG if arguments.pages else _LONG | _NEED_PAGES
         arguments.only = [name for name in ROWS if name not in left_out]
         print(f"left out: {', '.join(sorted(left_out))}; see --help", file=sys.stderr)
     return arguments

@@ -30,9 +30,11 @@ class Settings:
 
 
 class Bench:
-    def __init__(self, stack: ExitStack, folder: Path, settings: Settings) -> None:
+    def __init__(
+        self, stack: ExitStack, folder: Path, settings: Settings, *, idle_origin: bool = True
+    ) -> None:
         self.settings = settings
-        self.origins = Origins(stack, folder / "origins", settings.pages)
+        self.origins = Origins(stack, folder / "origins", settings.pages, idle=idle_origin)
         self.sites = self.origins.new_sites(["front"] * JUDGED_SITES)
         self._stack, self._folder, self._numbers = stack, folder, itertools.count()
 
@@ -61,6 +63,11 @@ class Bench:
     @cached_property
     def quiet_mitmdump(self) -> Contender:
         return self._start(self._stack, "mitmdump -q", partial(configs.mitmdump, quiet=True))
+
+    def with_prompt_origins(self, stack: ExitStack) -> "Bench":
+        """Another run, whose origins answer on time even when the machine is busy."""
+        folder = self._folder / f"run-{next(self._numbers)}"
+        return Bench(stack, folder, self.settings, idle_origin=False)
 
     def fresh_sitesieve(self, stack: ExitStack, workers: int = 1) -> Contender:
         """One that has judged `sites`, and lasts as long as `stack`."""

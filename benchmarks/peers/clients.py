@@ -21,8 +21,15 @@ class Refused(Failure):
     """The proxy answered in the origin's place."""
 
 
-def _dial(port: int) -> socket.socket:
+class Busy(Failure):
+    """The proxy had no time for the request."""
+
+
+def _dial(port: int, source: str | None = None) -> socket.socket:
     sock = socket.socket()
+    if source:
+        sock.setsockopt(socket.IPPROTO_IP, socket.IP_BIND_ADDRESS_NO_PORT, 1)
+        sock.bind((source, 0))
     sock.connect((LOOPBACK, port))
     return sock
 
@@ -37,6 +44,8 @@ def _head(sock: socket.socket) -> Steps[tuple[bytes, int]]:
         data += more
     if data[9:12] in (b"302", b"403"):
         raise Refused(f"refused: {data[:200]!r}")
+    if data[9:12] == b"429":
+        raise Busy(f"busy: {data[:200]!r}")
     if data[9:12] != b"200":
         raise Failure(f"a wrong answer: {data[:600]!r}")
     return data[:end], len(data) - end - 4
@@ -59,9 +68,10 @@ def tunnel(
     port: int,
     size: int = HANDSHAKE_BYTES,
     keep: list[socket.socket] | None = None,
+    source: str | None = None,
 ) -> Steps[None]:
     """Connect, CONNECT, send a ClientHello and read `size` bytes. Then close, or `keep` it."""
-    sock = _dial(proxy)
+    sock = _dial(proxy, source)
     try:
         target = f"{host}:{port}"
         sock.sendall(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{_AGENT}\r\n".encode())

@@ -58,12 +58,13 @@ def sitesieve(place: Place, workers: int) -> Launch:
         source = "{place.write_blocklist()}"
         category = "gambling"
         [network]
-        connect_ports = [{origins.handshakes}, {origins.downloads}]
+        connect_ports = [{origins.handshakes}, {origins.downloads}, {origins.https}]
         fetch_private = ["127.0.0.0/8"]
         ca_file = "{origins.ca_file}"
         [network.hosts]
         "*:80" = "{LOOPBACK}:{origins.http}"
         "*:443" = "{LOOPBACK}:{origins.https}"
+        "*.dead.test" = "{LOOPBACK}:{origins.closed}"
         "*" = "{LOOPBACK}"
         """,
     )

@@ -58,7 +58,7 @@ def first_visit(bench: Bench) -> Result:
         }
     )
     notes = [scans.proof(log), "e2guardian gets the pages without TLS"]
-    return Result([ours, peer], [cpu_ratio(peer, ours)], notes)
+    return Result([ours, peer], [cpu_ratio(peer, ours, ("at least", 8))], notes)
 
 
 def added(bench: Bench) -> Result:

@@ -105,9 +105,7 @@ def test_hostile_origins(proxy, web):
 
 
 def test_hundreds_of_large_pages_that_never_end(new_proxy, web):
-    proxy = new_proxy(
-        policy="hold = 6\n" + BLOCK_GAMBLING, extra="fetches_per_client = 250"
-    ).start()
+    proxy = new_proxy(policy="hold = 6\n" + BLOCK_GAMBLING).start()
     packed = gzip.compress(CASINO + b" " * 2_000_000)[:-8]
     never_ends = streaming(lambda: [packed], 30, {"Content-Encoding": "gzip"})
     sites, peak = [web.site(never_ends) for _ in range(240)], 0

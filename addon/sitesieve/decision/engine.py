@@ -18,8 +18,7 @@ from sitesieve.decision.sync import StoreSync
 from sitesieve.policy.actions import STRICTNESS, Action
 from sitesieve.settings.current import CurrentSettings, Settings
 from sitesieve.verdicts.cache import VerdictCache
-from sitesieve.verdicts.loader import Busy
-from sitesieve.verdicts.scheduler import FetchScheduler
+from sitesieve.verdicts.scheduler import Busy, FetchScheduler
 from sitesieve_model.hosts import site_of
 
 log = logging.getLogger(__name__)
@@ -52,10 +51,15 @@ class Engine:
         """Decide, first fetching what is needed. It never raises: a fault blocks the request."""
         try:
             parts = self._decide_each_name(request, now)
+            waited = 0.0
             if not self._is_complete(request, parts):
+                began = time.monotonic()
                 parts = await self._wait_for_missing(request, now, parts)
+                waited = time.monotonic() - began
             self._refresh_in_background(request, parts)
-            return self._combine(request, parts)
+            decision = self._combine(request, parts)
+            decision.waited = waited
+            return decision
         except Busy:
             reason = "too many unknown sites at once; try again shortly"
             return self._apply_mode(refusal(request, reason, 429, Cause.BUSY))
@@ -130,7 +134,7 @@ class Engine:
         self, request: Request, now: float | None, parts: list[Decision]
     ) -> list[Decision]:
         """Wait for missing addresses and verdicts, then decide again for each name."""
-        routes, hold = self.settings.routes, self.settings.policy.hold
+        routes = self.settings.routes
 
         # Addresses come first, since a host with a private address is never fetched.
         hosts = [p.host for p in _undecided(parts) if routes.known(p.host, request.port) is None]
@@ -138,13 +142,17 @@ class Engine:
         hosts += [p.host for p in parts if p.allowed and p.facts and p.facts.internal]
         if hosts:
             with suppress(TimeoutError):
-                async with asyncio.timeout(hold):
+                # Through an upstream proxy, the request itself may need no address from us.
+                async with asyncio.timeout(
+                    self.settings.policy.hold if self.settings.upstream else None
+                ):
                     await asyncio.gather(*(routes.resolve(host, request.port) for host in hosts))
             parts = self._decide_each_name(request, now)
 
         names = {name for part in _undecided(parts) for name in _names_without_verdict(part)}
         if names:
-            await asyncio.gather(*(self.scheduler.wait_for(n, request.client, hold) for n in names))
+            waits = [self.scheduler.wait_for(name, request.person) for name in names]
+            await (waits[0] if len(waits) == 1 else asyncio.gather(*waits))
             parts = self._decide_each_name(request, now)
 
         if any(part.action is Action.WARN for part in parts):
@@ -158,7 +166,7 @@ class Engine:
             if part.wants_verdict and part.facts:
                 for verdict in (part.facts.verdict, part.facts.own_verdict):
                     if verdict:
-                        self.scheduler.refresh(verdict.name, request.client)
+                        self.scheduler.refresh(verdict.name, request.person)
 
     def _combine(self, request: Request, parts: list[Decision]) -> Decision:
         decision = precedence.strictest(parts)

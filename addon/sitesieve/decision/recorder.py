@@ -78,5 +78,6 @@ def _access_record(now: int, request: Request, decision: Decision, anonymise: bo
         category=decision.category,
         reason=decision.reason,
         would=decision.would,
+        waited=round(decision.waited, 1),
         granted=bool(decision.facts and decision.facts.grant),
     )

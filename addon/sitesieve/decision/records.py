@@ -33,6 +33,11 @@ class Request:
     user: str | None = None
     tls: bool = True
 
+    @property
+    def person(self) -> str:
+        """Whose share of the fetches this request uses. People who log in each have their own."""
+        return f"{self.client} {self.user}" if self.user else self.client
+
 
 @dataclass(slots=True, kw_only=True)
 class Facts:
@@ -94,6 +99,8 @@ class Decision:
     """The host to connect to in place of the one asked for, so that SafeSearch holds."""
     would: Action | None = None
     """In monitor mode, the action that was not taken."""
+    waited: float = 0
+    """Seconds for which the request waited for addresses and verdicts."""
     status: int = 403
     """The HTTP status of the refusal, if there is one."""
 

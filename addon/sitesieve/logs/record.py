@@ -36,12 +36,13 @@ class AccessRecord(msgspec.Struct, kw_only=True, gc=False):
     reason: str = ""
     would: Action | None = None
     granted: bool = False
+    waited: float = 0
 
 
 def as_fields(record: AccessRecord) -> dict[str, object]:
-    """The JSON object that is written. `would` and `granted` are left out unless they are set."""
+    """The JSON object that is written. The last three fields are left out unless they are set."""
     fields: dict[str, object] = msgspec.to_builtins(record)
-    for name in ("would", "granted"):
+    for name in ("would", "granted", "waited"):
         if not fields[name]:
             del fields[name]
     return fields

@@ -122,7 +122,7 @@ class Network(PolicyTable):
     clients: v.AddressList = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
     connect_ports: tuple[v.Port, ...] = (443,)
     fetch_private: v.AddressList = ()
-    fetches_per_client: Annotated[int, Field(ge=1)] = 64
+    fetches_per_client: Annotated[int, Field(ge=1)] | None = None
     ca_file: v.File | None = None
     upstream: v.ProxyUrl | None = None
     htpasswd: v.File | None = None

@@ -100,6 +100,8 @@ class AccessControl:
         if earlier and unchanged and earlier.request.aliases == request.aliases:
             return earlier
         tunnel = await self._judge_tunnel(request)
+        if earlier:
+            tunnel.decision.waited += earlier.decision.waited
         if tunnel.handling is TlsHandling.PASS:
             tunnel.addresses = await self.resolve(request, tunnel.decision)
         return tunnel

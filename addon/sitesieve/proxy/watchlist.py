@@ -88,7 +88,7 @@ class Watchlist:
                 return True
             decision = engine.decide(request)
             if decision.state is State.PENDING:  # it is checked again when its verdict comes
-                engine.scheduler.refresh(decision.site, request.client)
+                engine.scheduler.refresh(decision.site, request.person)
                 return True
             if watch.still_holds(decision):
                 return True

@@ -15,9 +15,10 @@ from sitesieve.verdicts.remote import ClassifierServer
 _CACHED_VERDICTS = 2_000
 
 
-def run_classifier(home: Home, sock: socket.socket, *, maintenance: bool) -> None:
-    """Serve until SIGTERM."""
-    uvloop.run(_serve(live_components(home, cached_verdicts=_CACHED_VERDICTS), sock, maintenance))
+def run_classifier(home: Home, sock: socket.socket, *, maintenance: bool, alone: bool) -> None:
+    """Serve until SIGTERM. `alone` says that there is no other classifier on this machine."""
+    components = live_components(home, cached_verdicts=_CACHED_VERDICTS, sole_fetcher=alone)
+    uvloop.run(_serve(components, sock, maintenance))
 
 
 async def _serve(components: Components, sock: socket.socket, maintenance: bool) -> None:

@@ -75,7 +75,7 @@ class PeriodicJobs:
     async def _flush_store(self) -> None:
         """Verdicts go first, since a site's counts are kept in its verdict's row."""
         components = self._components
-        await components.verdict_writer.flush(components.verdict_loader.fetching)
+        await components.verdict_writer.flush(components.verdict_loader.claimed)
         await components.recorder.flush(
             {*self._engine.scheduler.jobs, *components.verdict_writer.unsaved}
         )

@@ -88,7 +88,9 @@ def _filtering_jobs(
         jobs[f"worker {n + 1}"] = partial(run_worker, home, sock, own_ports, paths[n], publish)
     for n, path in enumerate(dict.fromkeys(paths)):
         sock = socket.create_server(path, family=socket.AF_UNIX)
-        jobs[f"classifier {n + 1}"] = partial(run_classifier, home, sock, maintenance=n == 0)
+        jobs[f"classifier {n + 1}"] = partial(
+            run_classifier, home, sock, maintenance=n == 0, alone=len(set(paths)) == 1
+        )
     return jobs
 
 

@@ -60,7 +60,7 @@ def read_only_engine(store: Store, settings: Settings) -> Engine:
         admission=Admission(current),
         overrides=overrides,
         cache=cache,
-        scheduler=FetchScheduler(current, cache, loader.load, writer=None),
+        scheduler=FetchScheduler(current, cache, loader, writer=None),
         sync=sync,
         notifier=notifier,
         recorder=None,
@@ -75,11 +75,13 @@ def live_components(
     behind_squid: bool = False,
     classifier_socket: str | None = None,
     cached_verdicts: int = CACHED_VERDICTS,
+    sole_fetcher: bool = False,
 ) -> Components:
     """Load all that filtering needs, or raise InputError.
 
     If `strict`, a mistake in the policy is an error even where there is a last good policy.
     With a `classifier_socket`, verdicts are loaded by the process that listens there.
+    A `sole_fetcher` is the only process of its machine that fetches, and on SQLite claims nothing.
     """
     upgrade_policy_file(home)
     database = Store(home.database, sync_to_disk=False)
@@ -95,7 +97,9 @@ def live_components(
     sync.load_all()
 
     writer = VerdictWriter(store, logs)
-    loader = VerdictLoader(current, cache, store, writer)
+    loader = VerdictLoader(
+        current, cache, store, writer, claims=not (sole_fetcher and database.is_sqlite)
+    )
     client = ClassifierClient(classifier_socket, cache, loader) if classifier_socket else None
     recorder = RequestRecorder(store, logs, secret)
     engine = Engine(
@@ -103,7 +107,7 @@ def live_components(
         admission=Admission(current, behind_squid=behind_squid),
         overrides=overrides,
         cache=cache,
-        scheduler=FetchScheduler(current, cache, (client or loader).load, writer),
+        scheduler=FetchScheduler(current, cache, client or loader, writer),
         sync=sync,
         notifier=notifier,
         recorder=recorder,

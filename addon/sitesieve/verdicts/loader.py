@@ -2,10 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from weakref import WeakValueDictionary
 
 from sitesieve.settings.current import CurrentSettings
 from sitesieve.store import verdicts
@@ -13,15 +11,12 @@ from sitesieve.store.database import StoreError
 from sitesieve.store.threaded import ThreadedStore
 from sitesieve.verdict import State, after_fetch
 from sitesieve.verdicts.cache import VerdictCache
+from sitesieve.verdicts.progress import LoadListener, LoadProgress
 from sitesieve.verdicts.site_classifier import FETCH_SECONDS, SiteClassifier
+from sitesieve.verdicts.turns import Requester, TurnQueue
 from sitesieve.verdicts.writer import VerdictWriter
 
-MAX_FETCHES = 256
 _CLAIM_RETRY_SECONDS = 0.05
-
-
-class Busy(Exception):
-    """Too many unknown sites are waiting. The request is refused, or a flood would be a bypass."""
 
 
 class VerdictLoader:
@@ -31,64 +26,81 @@ class VerdictLoader:
         cache: VerdictCache,
         store: ThreadedStore,
         writer: VerdictWriter | None,
+        *,
+        claims: bool = False,
     ) -> None:
-        """Without a writer, nothing is claimed or stored."""
-        self.fetching: set[str] = set()
+        """Without a writer, nothing is stored. `claims` is for a store that others fetch for."""
+        self.claimed: set[str] = set()
         self._current, self._cache, self._store, self._writer = current, cache, store, writer
-        self._fetch_limit = asyncio.Semaphore(MAX_FETCHES)
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._claims = claims
+        self._turns = TurnQueue()
+        self._loading: dict[str, LoadProgress] = {}
 
-    async def load(self, name: str, on_stale: Callable[[], None]) -> State | None:
-        """Put a fresh verdict in the cache. Returns the state that a fetch found, if we made one.
-
-        `on_stale` is called once the cache has an expired verdict, which can be used meanwhile.
-        """
+    async def load(self, name: str, requester: Requester, listener: LoadListener) -> State | None:
+        """Put a fresh verdict in the cache. Returns the state that our fetch found, if any."""
         if self._cache.get(name):
-            on_stale()
-        async with self._locks.setdefault(name, asyncio.Lock()):
-            with suppress(StoreError):
-                await self._read_or_claim(name, on_stale)
+            listener.on_usable()
+        while other := self._loading.get(name):  # another worker asked first
+            other.add_listener(listener)
+            other.add_requester(requester)
+            await other.finished.wait()
             if self._is_fresh(name):
                 return None
-            self.fetching.add(name)
-            try:
-                return await self._fetch(name)
-            finally:
-                self.fetching.discard(name)
-
-    async def _read_or_claim(self, name: str, on_stale: Callable[[], None]) -> None:
-        """Return when the store has given a fresh verdict, or the fetch is ours to make."""
-        give_up_at, read = (
-            time.monotonic() + 2 * FETCH_SECONDS,
-            partial(verdicts.named, names=[name]),
-        )
-        while True:
-            self._cache.merge(await self._store.reader.run_with_deadline(read))
-            if self._is_fresh(name) or not self._writer or time.monotonic() > give_up_at:
-                return
-            if self._cache.get(name):
-                on_stale()
-            stored_since = await self._writer.claim(name)
-            if stored_since is not None:
-                self._cache.merge(stored_since)
-                return
-            await asyncio.sleep(_CLAIM_RETRY_SECONDS)
-
-    async def _fetch(self, name: str) -> State:
+        progress = LoadProgress(self._turns, self._current.settings.policy.hold)
+        progress.add_listener(listener)
+        progress.add_requester(requester)
+        self._loading[name] = progress
         try:
-            async with asyncio.timeout(self._current.settings.policy.hold / 3):
-                await self._fetch_limit.acquire()
-        except TimeoutError:
-            raise Busy from None
-        try:
-            found, evidence = await SiteClassifier.of(self._current.settings).front_page(name)
+            with suppress(StoreError):
+                await self._read_or_claim(name, progress)
+            return None if self._is_fresh(name) else await self._fetch(name, progress)
         finally:
-            self._fetch_limit.release()
+            del self._loading[name]
+            self.claimed.discard(name)
+            progress.finish()
+
+    def add_requester(self, name: str, requester: Requester) -> None:
+        """One more client wants a verdict that is being loaded."""
+        if progress := self._loading.get(name):
+            progress.add_requester(requester)
+
+    async def _read_or_claim(self, name: str, progress: LoadProgress) -> None:
+        """Return when the store has given a fresh verdict, or the fetch is ours to make."""
+        give_up_at = time.monotonic() + 2 * FETCH_SECONDS
+        read, pause = partial(verdicts.named, names=[name]), _CLAIM_RETRY_SECONDS
+        while True:
+            async with progress.in_turn(first=False):
+                self._cache.merge(await self._store.reader.run_with_deadline(read))
+                if self._is_fresh(name):
+                    return
+                if self._cache.get(name):  # it is due, and serves until the fetch succeeds
+                    progress.announce_usable()
+                if await self._claim(name) or time.monotonic() > give_up_at:
+                    return
+            progress.start_clock()
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, 5 * _CLAIM_RETRY_SECONDS)
+
+    async def _claim(self, name: str) -> bool:
+        if not (self._writer and self._claims):
+            return True
+        stored_since = await self._writer.claim(name)
+        if stored_since is None:
+            return False
+        self._cache.merge(stored_since)
+        self.claimed.add(name)
+        return True
+
+    async def _fetch(self, name: str, progress: LoadProgress) -> State:
+        progress.start_clock()
+        classifier = SiteClassifier.of(self._current.settings)
+        found, evidence = await classifier.front_page(name, progress)
         old = self._cache.get(name)
         verdict, is_new = after_fetch(old, self._current.settings.gated(found))
         self._cache.put(verdict)
         if self._writer:
             self._writer.log_if_newly_uncertain(old, verdict, evidence)
+            progress.announce_usable()
             await self._writer.save(verdict, evidence if is_new else None)
         return found.state
 

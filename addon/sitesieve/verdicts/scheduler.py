@@ -4,9 +4,8 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
@@ -14,27 +13,53 @@ from cachetools import TTLCache
 from sitesieve.settings.current import CurrentSettings
 from sitesieve.verdict import MINUTE, Evidence, State, Verdict
 from sitesieve.verdicts.cache import VerdictCache
-from sitesieve.verdicts.loader import Busy
+from sitesieve.verdicts.page_loads import PageLoads
+from sitesieve.verdicts.progress import LoadListener
+from sitesieve.verdicts.turns import Requester
 from sitesieve.verdicts.writer import VerdictWriter
 
-type LoadVerdict = Callable[[str, Callable[[], None]], Awaitable[State | None]]
-"""`VerdictLoader.load`, in this process or in a classifier's."""
-
-MAX_JOBS = 4_000
-MAX_BACKGROUND_JOBS = MAX_JOBS // 4
-BACKGROUND_PER_CLIENT = 8
+MAX_JOBS = 8_000
+MAX_BACKGROUND_PER_CLIENT = 32
+# How long a request may wait for its client's turn, which `hold` does not include.
+MAX_QUEUE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+class Busy(Exception):
+    """This client wants too many verdicts. It is refused, or a flood would be a bypass."""
+
+
+class Loader(Protocol):
+    """A `VerdictLoader`, in this process or in a classifier's."""
+
+    async def load(
+        self, name: str, requester: Requester, listener: LoadListener
+    ) -> State | None: ...
+
+    def add_requester(self, name: str, requester: Requester) -> None: ...
+
+
 class _Job:
     """The loading of one name's verdict, which any number of requests may wait for."""
 
-    started: float = field(default_factory=time.monotonic)
-    answered: asyncio.Event = field(default_factory=asyncio.Event)
-    failure: type[Exception] | None = None
-    task: asyncio.Task[None] = field(init=False)
+    task: asyncio.Task[None]
+
+    def __init__(self, requester: Requester) -> None:
+        self.requesters = {requester}
+        self.answered = asyncio.Event()
+        self.answered_or_slow = asyncio.Event()
+        self.fetch_began = 0.0
+        """Known once the site has proved slow."""
+        self.failed = False
+
+    def on_usable(self) -> None:
+        self.answered.set()
+        self.answered_or_slow.set()
+
+    def on_slow(self, elapsed: float) -> None:
+        self.fetch_began = time.monotonic() - elapsed
+        self.answered_or_slow.set()
 
 
 class FetchScheduler:
@@ -42,28 +67,45 @@ class FetchScheduler:
         self,
         current: CurrentSettings,
         cache: VerdictCache,
-        load: LoadVerdict,
+        loader: Loader,
         writer: VerdictWriter | None,
     ) -> None:
         self.jobs: dict[str, _Job] = {}
         self.fetches_by_state: Counter[str] = Counter()
-        self._current, self._cache, self._load, self._writer = current, cache, load, writer
-        self._limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+        self._current, self._cache, self._loader, self._writer = current, cache, loader, writer
+        self._jobs_started_by: Counter[Requester] = Counter()
+        self._page_loads = PageLoads()
+        self._policy_limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
         self._failed_lately: TTLCache[str, bool] = TTLCache(10_000, MINUTE)
 
-    async def wait_for(self, name: str, client: str, hold: float) -> None:
-        """Return when the name has a verdict, or `hold` seconds into its fetch. Raises Busy."""
-        if name not in self.jobs:
-            await self._start_for_client(name, client, hold)
-        if job := self.jobs.get(name):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(job.started + hold - time.monotonic()):
+    async def wait_for(self, name: str, client: str) -> None:
+        """Return when the name has a verdict, or its site has been waited for long enough.
+
+        Only the site's own slowness ends a wait without a verdict. Ours raises Busy.
+        """
+        hold, began = self._current.settings.policy.hold, time.monotonic()
+        job = await self._job_for(name, Requester(client, waiting=True))
+        if job is None:
+            return
+        try:
+            async with asyncio.timeout(MAX_QUEUE_SECONDS):
+                await job.answered_or_slow.wait()
+        except TimeoutError:
+            raise Busy from None
+        overdue_at = job.fetch_began + hold
+        if not job.answered.is_set() and time.monotonic() < overdue_at:
+            began = max(began, job.fetch_began)
+            with (
+                self._page_loads.waiting(client, began, hold) as page_deadline,
+                suppress(TimeoutError),
+            ):
+                async with asyncio.timeout(min(overdue_at, page_deadline) - time.monotonic()):
                     await job.answered.wait()
-            if job.failure:
-                raise job.failure(f"could not classify {name}")
+        if job.failed:
+            raise RuntimeError(f"could not classify {name}")
 
     def refresh(self, name: str, client: str) -> None:
-        """Load a verdict in the background, if it is missing or due."""
+        """Load a verdict in the background, if it is missing or due. A later visit asks again."""
         settings = self._current.settings
         if verdict := self._cache.get(name):
             self._store_if_regated(verdict, settings.gated(verdict))
@@ -71,8 +113,10 @@ class FetchScheduler:
                 return
         if name in self.jobs or name in self._failed_lately:
             return
-        if len(self.jobs) < MAX_BACKGROUND_JOBS:
-            self._start(name, self._limit((client, "background"), BACKGROUND_PER_CLIENT))
+        requester = Requester(client, waiting=False)
+        within_share = self._jobs_started_by[requester] < MAX_BACKGROUND_PER_CLIENT
+        if within_share and len(self.jobs) < MAX_JOBS // 4:
+            self._start(name, requester)
 
     async def join(self) -> None:
         """Wait for every job."""
@@ -83,21 +127,41 @@ class FetchScheduler:
         for job in self.jobs.values():
             job.task.cancel()
 
-    async def _start_for_client(self, name: str, client: str, hold: float) -> None:
-        limit = self._limit(client, self._current.settings.policy.network.fetches_per_client)
+    async def _job_for(self, name: str, requester: Requester) -> _Job | None:
+        """The job under way for a name, or a new one. None if the verdict has come meanwhile."""
+        size = self._current.settings.policy.network.fetches_per_client
+        if size is None or name in self.jobs:
+            return self._join_or_start(name, requester)
+        limit = self._policy_limits.setdefault((requester, size), asyncio.Semaphore(size))
         try:
-            async with asyncio.timeout(hold):
+            async with asyncio.timeout(self._current.settings.policy.hold):
                 await limit.acquire()
         except TimeoutError:
             raise Busy from None
-        if name in self.jobs or self._cache.get(name):  # another request got there first
-            limit.release()
-        elif len(self.jobs) >= MAX_JOBS:
-            limit.release()
+        is_ours = name not in self.jobs
+        job = None
+        try:
+            job = self._join_or_start(name, requester)
+        finally:
+            if job and is_ours:
+                job.task.add_done_callback(lambda _: limit.release())
+            else:
+                limit.release()
+        return job
+
+    def _join_or_start(self, name: str, requester: Requester) -> _Job | None:
+        if job := self.jobs.get(name):
+            if requester not in job.requesters:
+                job.requesters.add(requester)
+                self._loader.add_requester(name, requester)
+            return job
+        if self._cache.get(name):
+            return None
+        # A client may have as many jobs as there are places left. So one alone gets half of all,
+        # and however many flood, there is room for a client that wants only a few.
+        if self._jobs_started_by[requester] >= MAX_JOBS - len(self.jobs):
             raise Busy
-        else:
-            job = self._start(name, nullcontext())
-            job.task.add_done_callback(lambda _: limit.release())
+        return self._start(name, requester)
 
     def _store_if_regated(self, held: Verdict, gated: Verdict) -> None:
         """A new `accuracy` moves a site into or out of the review queue at its next visit."""
@@ -106,26 +170,27 @@ class FetchScheduler:
             self._writer.save_later(gated)
             self._writer.log_if_newly_uncertain(held, gated, Evidence())
 
-    def _limit(self, key: object, size: int) -> asyncio.Semaphore:
-        return self._limits.setdefault((key, size), asyncio.Semaphore(size))
-
-    def _start(self, name: str, limit: AbstractAsyncContextManager[object]) -> _Job:
-        job = self.jobs[name] = _Job()
-        job.task = asyncio.create_task(self._run(name, limit, job))
-        job.task.add_done_callback(lambda _: self._finish(name))
+    def _start(self, name: str, requester: Requester) -> _Job:
+        job = self.jobs[name] = _Job(requester)
+        self._jobs_started_by[requester] += 1
+        job.task = asyncio.create_task(self._run(name, requester, job))
+        job.task.add_done_callback(lambda _: self._finish(name, requester))
         return job
 
-    async def _run(self, name: str, limit: AbstractAsyncContextManager[object], job: _Job) -> None:
+    async def _run(self, name: str, requester: Requester, job: _Job) -> None:
+        # Others may have joined before this task began, when the loader did not know the name.
+        for other in job.requesters - {requester}:
+            asyncio.get_running_loop().call_soon(self._loader.add_requester, name, other)
         try:
-            async with limit:
-                if state := await self._load(name, job.answered.set):
-                    self.fetches_by_state[state] += 1
-        except Busy:
-            job.failure = Busy
+            if state := await self._loader.load(name, requester, job):
+                self.fetches_by_state[state] += 1
         except Exception:
-            job.failure = RuntimeError
+            job.failed = True
             self._failed_lately[name] = True
             log.exception("classifying %s failed", name)
 
-    def _finish(self, name: str) -> None:
-        self.jobs.pop(name).answered.set()
+    def _finish(self, name: str, requester: Requester) -> None:
+        self.jobs.pop(name).on_usable()
+        self._jobs_started_by[requester] -= 1
+        if not self._jobs_started_by[requester]:
+            del self._jobs_started_by[requester]

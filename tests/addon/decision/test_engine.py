@@ -15,7 +15,6 @@ from sitesieve.runtime.wiring import live_components
 from sitesieve.store import changes, grants, reviews, verdicts
 from sitesieve.store.database import Store
 from sitesieve.verdict import DAY, HOUR, MINUTE, State, Verdict, after_fetch
-from sitesieve.verdicts import loader
 from sitesieve_model.curve import point_for
 from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model
@@ -209,6 +208,7 @@ def test_a_fetch_made_while_the_store_was_unreadable_washes_no_label_away(home, 
             verdicts.save(db, verdict(site, judged_at=1.0))
         parts.store.reader.fault = "slow"
         blind = await engine.judge(Request(CLIENT, site))
+        await engine.scheduler.join()
         await parts.sync.poll()
         return blind.state, engine.decide(Request(CLIENT, site)).category
 
@@ -225,21 +225,6 @@ def test_a_subdomain_that_its_own_page_blocks_is_looked_at_again(home, web):
         return first.action, engine.decide(Request(CLIENT, host)).action
 
     assert live(home, web, "", steps) == ("block", "allow")
-
-
-def test_when_all_fetches_are_taken_a_new_site_is_refused_not_let_through(home, web, monkeypatch):
-    monkeypatch.setattr(loader, "MAX_FETCHES", 1)
-
-    async def slow(_):
-        await asyncio.sleep(2)
-        return html(RECIPES)
-
-    async def steps(engine, parts):
-        await engine.judge(Request("10.0.0.9", web.site(slow)))
-        return await engine.judge(Request(CLIENT, web.site(CASINO)))
-
-    decision = live(home, web, "hold = 0.6", steps)
-    assert (decision.action, decision.status) == ("block", 429)
 
 
 def test_a_host_that_has_gone_public_is_no_longer_internal(home, monkeypatch):
