@@ -90,6 +90,23 @@ class Home:
         return self.state / "policy.last-good.source"
 
     @property
+    def last_good_files(self) -> Path:
+        """Copies of the files that `last_good_policy` names."""
+        return self.state / "policy.last-good.files"
+
+    @property
+    def store_snapshot(self) -> Path:
+        return self.state / "store-snapshot"
+
+    @property
+    def unsaved_counts(self) -> Path:
+        return self.state / "unsaved-counts.json"
+
+    @property
+    def clock(self) -> Path:
+        return self.state / "clock.json"
+
+    @property
     def logs(self) -> Path:
         return self.state / "logs"
 

@@ -59,11 +59,13 @@ def update(
     network: Network,
     force: bool = False,
     stop: Event | None = None,
+    now: float | None = None,
 ) -> list[ListReport]:
     """Download and compile each source, or only the URLs that are due. Blocks.
 
     A failure is reported, not raised, and leaves the last good copy in use. `force` accepts a
     download that only looks cut short. Setting `stop` makes this return at once, for a shutdown.
+    `now` takes the place of the clock in judging which unused lists are old enough to delete.
     """
     fetch = DownloadOptions(only_due, force, upstream, network)
     cached_lists = cached_lists_of(sources, folder)
@@ -75,7 +77,7 @@ def update(
             reports.append(_report(cached, worker.run(cached, fetch, stop), None))
         except (InputError, OSError) as error:
             reports.append(_report(cached, UpdateOutcome.FAILED, worker.describe(error)))
-    _forget_unused(cached_lists, folder)
+    _forget_unused(cached_lists, folder, time.time() if now is None else now)
     return reports
 
 
@@ -104,12 +106,12 @@ def _report(cached: CachedList, outcome: UpdateOutcome, error: str | None) -> Li
     return ListReport(cached.label, outcome, error, table.summary, as_of)
 
 
-def _forget_unused(cached_lists: Sequence[CachedList], folder: Path) -> None:
+def _forget_unused(cached_lists: Sequence[CachedList], folder: Path, now: float) -> None:
     """Old files only: a draft policy may share the folder with the one in force."""
     used = {cached.key for cached in cached_lists}
     with suppress(OSError):
         ours = [(found[1], f) for f in folder.iterdir() if (found := _OURS.fullmatch(f.name))]
-        oldest = time.time() - KEEP_UNUSED_DAYS * 86400
+        oldest = now - KEEP_UNUSED_DAYS * 86400
         used |= {key for key, file in ours if file.stat().st_mtime > oldest}
         for key, file in ours:
             if key not in used:

@@ -27,6 +27,9 @@ _PLAIN_WORDS = {
     "missing": "this is required",
 }
 
+type Copies = dict[str, Path]
+"""Files to read in place of those that a policy names, by the path as it is written there."""
+
 
 class PolicyError(InputError):
     pass
@@ -52,12 +55,14 @@ def load_policy(file: Path, categories: Iterable[str] | None = ()) -> Policy:
     return parse_policy(read_text(file), file, categories)
 
 
-def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -> Policy:
+def parse_policy(
+    text: str, file: Path, categories: Iterable[str] | None = (), copies: Copies | None = None
+) -> Policy:
     try:
         data = tomllib.loads(text)
         known = None if categories is None else _known_categories(data, categories)
         return Policy.model_validate(
-            data, context={"folder": file.absolute().parent, "categories": known}
+            data, context={"folder": file.absolute().parent, "categories": known, "copies": copies}
         )
     except tomllib.TOMLDecodeError as error:
         raise PolicyError(f"{file}: {error}{_syntax_hint(text, str(error))}") from None
@@ -65,9 +70,11 @@ def parse_policy(text: str, file: Path, categories: Iterable[str] | None = ()) -
         raise PolicyError("\n".join(f"{file}: {_describe(e)}" for e in error.errors())) from None
 
 
-def parse_for_model(text: str, file: Path, model: "ModelManifest") -> Policy:
+def parse_for_model(
+    text: str, file: Path, model: "ModelManifest", copies: Copies | None = None
+) -> Policy:
     """Also refuses categories that the model lacks, and an `accuracy` that it cannot reach."""
-    policy = parse_policy(text, file, model.categories)
+    policy = parse_policy(text, file, model.categories, copies)
     try:
         if policy.accuracy is not None:
             point_for(model.curve, policy.accuracy)

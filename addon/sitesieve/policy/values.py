@@ -120,6 +120,9 @@ def _zone(value: object) -> zoneinfo.ZoneInfo:
 
 
 def _beside_policy(text: str, info: ValidationInfo) -> Path:
+    copies: dict[str, Path] = (info.context or {}).get("copies") or {}
+    if text in copies:
+        return copies[text]
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises on an unknown user
 

@@ -1,14 +1,16 @@
 """Loading the settings. Proxies, commands and the console all use this, and so they agree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.routes import Routes
 from sitesieve.home import Home
 from sitesieve.lists.index import Lists
-from sitesieve.policy.load import load_users, parse_for_model, read_text
+from sitesieve.policy.load import Copies, load_users, parse_for_model, read_text
 from sitesieve.policy.rules import Rulebook
-from sitesieve.registry.models import model_in_use
+from sitesieve.registry.models import model_in_use, model_named
 from sitesieve.settings.current import Settings
 from sitesieve.settings.last_good import load_or_fall_back
 from sitesieve.settings.upgrade import in_current_format
@@ -28,30 +30,40 @@ class InForce:
 
 
 class SettingsLoader:
-    def __init__(self, home: Home, store: Store, upstream: str | None = None) -> None:
-        """`upstream` takes the place of the policy's upstream proxy."""
+    def __init__(
+        self,
+        home: Home,
+        store: Store,
+        upstream: str | None = None,
+        model_name: Callable[[], str] | None = None,
+    ) -> None:
+        """`upstream` takes the place of the policy's upstream proxy.
+
+        A proxy gives the `model_name` that it has heard of, and so loads without its store.
+        """
+        self._model_name = model_name
         self._home, self._store, self._upstream = home, store, upstream
         self._dns = Dns()  # its cache outlives a reload
 
     def load_file(self) -> Settings:
         """The policy file as it stands, or an InputError that says what is wrong with it."""
         text = read_text(self._home.policy)
-        return self._build(text, model_in_use(self._home, self._store))
+        return self._build(text, model=self._model())
 
     def load_in_force(self) -> InForce:
         """The policy file or, while that has a mistake, the last good policy."""
-        model = model_in_use(self._home, self._store)
-        return InForce(*load_or_fall_back(self._home, lambda text: self._build(text, model)))
+        model = self._model()
+        return InForce(*load_or_fall_back(self._home, partial(self._build, model=model)))
 
     def reload(self, old: Settings) -> InForce:
         """New settings, in which a part that fails to load stays as it is in `old`."""
         try:
-            model, model_fault = model_in_use(self._home, self._store), None
+            model, model_fault = self._model(), None
         except InputError as error:
             model, model_fault = old.model, str(error)
         try:
             settings, policy_fault = load_or_fall_back(
-                self._home, lambda text: self._build(text, model), old.text
+                self._home, partial(self._build, model=model), old.text
             )
         except InputError as error:
             return InForce(old, str(error), model_fault)
@@ -61,9 +73,14 @@ class SettingsLoader:
             settings = old
         return InForce(settings, policy_fault, model_fault)
 
-    def _build(self, text: str, model: Model) -> Settings:
+    def _model(self) -> Model:
+        if self._model_name:
+            return model_named(self._home, self._store, self._model_name())
+        return model_in_use(self._home, self._store)
+
+    def _build(self, text: str, copies: Copies | None = None, *, model: Model) -> Settings:
         policy = parse_for_model(
-            in_current_format(self._home, text), self._home.policy, model.manifest
+            in_current_format(self._home, text), self._home.policy, model.manifest, copies
         )
         network = policy.network
         return Settings(
