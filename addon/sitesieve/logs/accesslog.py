@@ -8,6 +8,7 @@ import fcntl
 import json
 import logging
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -48,7 +49,11 @@ def files(folder: Path) -> list[Path]:
 
 
 def file_for(folder: Path, seconds: float) -> Path:
-    return folder / f"access-{timestamp(seconds)[:10]}.jsonl"
+    return folder / f"access-{day_at(seconds)}.jsonl"
+
+
+def day_at(seconds: float) -> str:
+    return timestamp(seconds)[:10]
 
 
 def day_of(file: Path) -> str:
@@ -69,20 +74,56 @@ def append(file: Path, records: Iterable[Mapping[str, object]]) -> None:
             raise OSError(f"{file}: no space left")
 
 
-def expire(folder: Path, keep_days: int, now: float, megabytes: float = MEGABYTES) -> None:
-    """Delete the days that are too old, then the oldest files until the rest fit."""
-    oldest, today, room = timestamp(now - keep_days * 86400), file_for(folder, now), megabytes * 1e6
+def expire(
+    folder: Path,
+    keep_days: int,
+    now: float,
+    megabytes: float = MEGABYTES,
+    true_days: Mapping[str, str] | None = None,
+) -> None:
+    """Delete the days that are too old, then the oldest lines until the rest fit.
+
+    `true_days` has the day on which files were written, by the date that a wrong clock gave them.
+    """
+
+    def written_on(file: Path) -> str:
+        return (true_days or {}).get(day_of(file), day_of(file))
+
+    # In whole numbers, since a policy's may be too large for a float or a date.
+    oldest = day_at(max(0, int(now) - keep_days * 86400))
+    room = int(megabytes * 1_000_000)
+    part_size = room // _PARTS
     with lock_folder(folder):
-        if today.exists() and today.stat().st_size > room / _PARTS:
-            numbers = (part.suffixes[0][1:] for part in folder.glob(f"{today.stem}.*.jsonl"))
-            last = max((int(number) for number in numbers if number.isdecimal()), default=0)
-            today.rename(today.with_suffix(f".{last + 1:04}.jsonl"))
-        for file in reversed(files(folder)):
-            if day_of(file) < oldest[:10]:
+        for file in folder.glob("access-????-??-??.jsonl"):
+            if file.stat().st_size > part_size:
+                _set_aside(file)
+        for file in sorted(files(folder), key=written_on)[::-1]:
+            size = file.stat().st_size
+            if written_on(file) < oldest:
                 file.unlink()
-            elif (room := room - file.stat().st_size) < 0:
-                log.info("deleting %s, to keep the log under %s MB", file.name, megabytes)
-                file.unlink()
+                continue
+            if size > room:
+                log.info("deleting old lines of %s, to keep under %s MB", file.name, megabytes)
+                # A part of the usual size goes whole, or one would be rewritten every minute.
+                _keep_end(file, room if size > 2 * part_size else 0)
+            room -= size
+
+
+def _set_aside(file: Path) -> None:
+    numbers = (part.suffixes[0][1:] for part in file.parent.glob(f"{file.stem}.*.jsonl"))
+    last = max((int(number) for number in numbers if number.isdecimal()), default=0)
+    file.rename(file.with_suffix(f".{last + 1:04}.jsonl"))
+
+
+def _keep_end(file: Path, size: int) -> None:
+    """Keep the newest whole lines that fit in `size` bytes."""
+    if size <= 0:
+        file.unlink()
+        return
+    with _appending(file), file.open("rb") as lines, replacing(file) as out:
+        lines.seek(-size - 1, os.SEEK_END)
+        lines.readline()
+        shutil.copyfileobj(lines, out)
 
 
 def remove(folder: Path, unwanted: Callable[[bytes], bool]) -> int:

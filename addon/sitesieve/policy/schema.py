@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from sitesieve.policy import values as v
 from sitesieve.policy.sites import EVERY_SITE, Pattern, parse_range
@@ -135,6 +135,14 @@ class Log(PolicyTable):
     keep_days: Annotated[int, Field(ge=0)] = 30
     max_megabytes: Annotated[int, Field(ge=1)] = 1000
     anonymise: bool = False
+
+    @field_validator("keep_days", "max_megabytes", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: object) -> object:
+        """Read as 1 or 0, `true` and `false` would delete the log."""
+        if isinstance(value, bool):
+            raise ValueError("expected a number, not true or false")
+        return value
 
 
 class BlockPage(PolicyTable):

@@ -1,7 +1,10 @@
 import json
 import threading
 
+import pytest
+
 from sitesieve.logs import accesslog
+from sitesieve.policy.load import PolicyError, parse_policy
 from support.installed import line
 
 DAY, NOW = 86_400, 1_803_895_200  # 2027-03-01T10:00Z
@@ -60,3 +63,25 @@ def test_removing_loses_nothing_that_is_written_or_rotated_meanwhile(tmp_path):
         removed += accesslog.remove(tmp_path, lambda text: b'"n": -1' in text)
     assert (removed, sorted(numbers(tmp_path))) == (1500, list(range(1500)))
     assert len(accesslog.files(tmp_path)) > 1
+
+
+def test_a_file_larger_than_the_whole_limit_keeps_its_newest_lines(tmp_path):
+    accesslog.append(accesslog.file_for(tmp_path, NOW), [line(n=n) for n in range(10_000)])
+    accesslog.expire(tmp_path, 30, NOW, megabytes=1)
+    assert 990_000 < sum(file.stat().st_size for file in accesslog.files(tmp_path)) <= 1_000_000
+    kept = numbers(tmp_path)
+    assert kept == list(range(10_000 - len(kept), 10_000))
+
+
+@pytest.mark.parametrize(("keep_days", "kept"), [(0, [0]), (1, [1, 0]), (10**6, [2, 1, 0])])
+def test_any_number_of_days(tmp_path, keep_days, kept):
+    for n in range(3):
+        accesslog.append(accesslog.file_for(tmp_path, NOW - n * DAY), [line(n=n)])
+    accesslog.expire(tmp_path, keep_days, NOW)
+    assert numbers(tmp_path) == kept
+
+
+@pytest.mark.parametrize("setting", ["keep_days = true", "keep_days = -1", "max_megabytes = 0"])
+def test_a_limit_that_would_delete_the_log_by_mistake_is_refused(tmp_path, setting):
+    with pytest.raises(PolicyError, match=f"log.{setting.split()[0]}"):
+        parse_policy(f"[default]\n[log]\n{setting}", tmp_path / "policy.toml")
