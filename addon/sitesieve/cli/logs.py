@@ -168,8 +168,9 @@ def erase(
         output.warn(f"Nothing in {home.state} named this {key}.")
     if user and done.addresses:
         output.warn(
-            "Disputes and visits are kept by address, not by user. To remove them, erase with "
-            f"--client those that were this user's alone: {', '.join(sorted(done.addresses))}"
+            "Visits, and disputes sent without a login, are kept by address. To remove them, "
+            "erase with --client those that were this user's alone: "
+            + ", ".join(sorted(done.addresses))
         )
     if store:
         output.warn("Each machine has its own access log: run this on the others too.")

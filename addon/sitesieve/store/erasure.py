@@ -17,9 +17,9 @@ def forget(db: Db, key: str, value: str, visitor: str | None) -> Counter[str]:
     changes.announce(db)  # running proxies drop the grants
     gone = Counter(grants=db.execute(sa.delete(t.grants).where(t.grants.c[key] == value)).rowcount)
     gone["audit"] = _blank_trail(db, key, value)
+    theirs = sa.delete(t.disputes).where(t.disputes.c[key] == value)
+    gone["disputes"] = db.execute(theirs).rowcount
     if key == "client":
-        theirs = sa.delete(t.disputes).where(t.disputes.c.client == value)
-        gone["disputes"] = db.execute(theirs).rowcount
         visits = sa.delete(t.visitors).where(t.visitors.c.client == visitor)
         if names := set(db.scalars(visits.returning(t.visitors.c.name))):
             demand.recount_clients(db, names)

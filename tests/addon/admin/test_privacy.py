@@ -116,11 +116,13 @@ def test_erasing_a_user(any_home, any_store, monkeypatch):
         for user in (name, "bob"):
             made = grants.add(db, grants.Grant("a.test", time.time() + 60, user=user), "me")
             grants.revoke(db, made.id, "me")
+            reviews.dispute(db, reviews.Dispute("a.test", "a.test", "", "", "", 0, user, user))
     done = command("erase", "--user", name, home=any_home)
     assert "10.0.0.7" in done.stderr
     assert len(file.read_text().splitlines()) == 2 and "10.0.0.7" not in file.read_text()
     with any_store.read() as db:
         told = [trail.describe(entry).split(" until")[0] for entry in audit.latest(db)]
+        assert [dispute.user for dispute in reviews.open_disputes(db, ["a.test"])] == ["bob"]
     assert told == [
         *("grant to bob revoked", "granted to bob"),
         *("grant to (erased) revoked", "granted to (erased)"),
