@@ -273,3 +273,12 @@ def test_postgresql_stopped_and_started_under_load(new_proxy, web, postgres):
     proxy.start()
     assert {proxy.status(f"https://{site}/") for site in met} == {403}
     assert {len(web.fetches(site)) for site in met} == {1}
+
+
+def test_no_password_is_written_to_the_journal(new_proxy):
+    proxy = new_proxy(args=["--console", "0"])
+    proxy.log_file.touch()
+    stream = proxy.log_file.stat()
+    proxy.env = {"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"}
+    assert "set one with `sitesieve console --set-password`" in proxy.start().log
+    assert not (proxy.state / "console-password").exists()

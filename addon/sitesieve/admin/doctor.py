@@ -19,10 +19,13 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from sitesieve import ports
 from sitesieve.home import Home
 from sitesieve.lists.update import survey
+from sitesieve.logs import clock
 from sitesieve.policy.load import load_policy
 from sitesieve.policy.values import parse_endpoint
 from sitesieve.registry.models import model_in_use
+from sitesieve.settings import file_copies
 from sitesieve.settings.loader import SettingsLoader
+from sitesieve.settings.named_files import named_in
 from sitesieve.store import health, transfer
 from sitesieve.store.database import Store
 from sitesieve.tls import authority
@@ -64,6 +67,7 @@ class Doctor:
             "port": self._port_is_ours,
             "files": self._files_are_private,
             "disk": self._disk_has_room,
+            "clock": self._clock_is_steady,
         }
         for name, check in checks.items():
             try:
@@ -106,7 +110,15 @@ class Doctor:
             load_policy(home.policy, None)
             yield Severity.WARNING, f"{home.policy} can be read; its categories need the model"
             return
-        settings = SettingsLoader(home, self._store).load_file()
+        try:
+            in_force = SettingsLoader(home, self._store).load_in_force()
+        except InputError as error:
+            raise InputError(
+                f"{error}\nNo last good policy loads, so no proxy can start."
+            ) from None
+        settings = in_force.settings
+        if in_force.policy_fault:
+            raise InputError(f"{in_force.policy_fault}\n{_in_its_place(home, settings.text)}")
         warnings = settings.warnings(home)
         warnings += [str(each) for each in survey(settings.policy.lists, home.lists) if each.error]
         if settings.policy.mode == "monitor":
@@ -123,7 +135,12 @@ class Doctor:
             key = load_pem_private_key(file.read_bytes(), None).public_key()
         if key != certificate.public_key():
             raise InputError(f"{file} lacks the certificate's key; restore a backup")
-        end = certificate.not_valid_after_utc
+        start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+        if start.timestamp() > time.time():
+            raise InputError(
+                f"the CA certificate is not valid before {start:%Y-%m-%d}; if the clock is right, "
+                f"move {self._home.authority} away, restart, and give clients the new one"
+            )
         if warning := authority.expiry_warning(self._home):
             yield Severity.FAILED if end.timestamp() < time.time() else Severity.WARNING, warning
         else:
@@ -170,6 +187,20 @@ class Doctor:
             Severity.OK if free > LEAST_FREE_MEGABYTES else Severity.WARNING,
             f"{free:,.0f} MB free",
         )
+
+    def _clock_is_steady(self) -> Checks:
+        trusted = clock.load(self._home.clock)
+        if trusted:
+            trusted.advance(time.time(), 0)
+            if warning := clock.warning(trusted):
+                yield Severity.WARNING, warning
+
+
+def _in_its_place(home: Home, last_good_text: str) -> str:
+    lines = [f"Proxies start and filter by the last good policy, {home.last_good_policy}."]
+    for written, copy in file_copies.substitutes(home, named_in(last_good_text)).items():
+        lines.append(f"In place of {written} they read {copy}.")
+    return "\n".join(lines)
 
 
 def _some(paths: list[Path]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sitesieve.home import Home
 from sitesieve.logs import accesslog
 from sitesieve.logs.record import client_in, field_as_written
-from sitesieve.store import changes, erasure
+from sitesieve.store import changes, demand, erasure, snapshot, spool
 from sitesieve.store.database import Store
 from sitesieve.store.demand import visitor_id
 
@@ -32,7 +32,13 @@ def erase(home: Home, key: str, value: str) -> Erased:
         with store.write() as db:
             secret = changes.secret(db)
             visitor = visitor_id(secret, value) if key == "client" else None
+            demand.add(db, spool.take(home.unsaved_counts), time.time())  # they hold visits too
             counts = erasure.forget(db, key, value, visitor)
+        if home.store_snapshot.exists():
+            with store.read() as db:
+                remaining = snapshot.read(db, store.name)
+            if not snapshot.save(home.store_snapshot, remaining, replace_later=True):
+                home.store_snapshot.unlink()
         scrubbed = erasure.scrub(store)
 
     field = field_as_written(key, value)

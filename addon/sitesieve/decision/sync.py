@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from sitesieve.decision.notifier import ChangeNotifier
@@ -26,12 +27,21 @@ class StoreSync:
         self.model_id: str | None = None
         """The model that the store says is in use. None for the shipped one."""
         self._store, self._overrides, self._cache = store, overrides, cache
+        self.known: StoreChanges | None = None
+        """All that has been read so far, for the snapshot. Each change makes a new record."""
         self._notifier = notifier
 
     def load_all(self) -> None:
         """Blocks, and raises StoreError. It is for start-up."""
         with self._store.blocking.read() as db:
             self._apply(self._read(db))
+
+    def start_from(self, known: StoreChanges) -> None:
+        """As `load_all`, with what the caller has read."""
+        self._apply(known)
+
+    def read_all_again(self) -> None:
+        self.revision = None
 
     async def poll(self) -> None:
         """Apply what has changed, if the store can be read."""
@@ -55,7 +65,14 @@ class StoreSync:
             return
         self.revision, self.model_id = changes.revision, changes.model_id
         self._overrides.apply(changes)
+        self._remember(changes)
         for verdict in changes.verdicts:
             if self._cache.get(verdict.name):
                 self._cache.merge([verdict])
         self._notifier.notify()
+
+    def _remember(self, changes: StoreChanges) -> None:
+        labels = changes.labels
+        if self.known and not changes.complete:
+            labels = self.known.labels | labels if labels else self.known.labels
+        self.known = replace(changes, complete=True, labels=labels, verdicts=[])

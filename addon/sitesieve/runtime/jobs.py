@@ -5,16 +5,15 @@ import logging
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from dataclasses import replace
 
 from sitesieve.lists import update
-from sitesieve.logs import accesslog
+from sitesieve.logs.clock import ClockJumps
 from sitesieve.runtime.reload import Reloader
+from sitesieve.runtime.retention import Retention
 from sitesieve.runtime.status import WorkerStatus
 from sitesieve.runtime.wiring import Components
-from sitesieve.store import demand, reviews
-from sitesieve.store.database import StoreError
-from sitesieve.verdict import DAY
+from sitesieve.store import snapshot
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +30,18 @@ class PeriodicJobs:
         self._components, self._engine = components, components.engine
         self._stopping = threading.Event()
         self._schedules_in_force: list[tuple[int, ...]] = []
+        self._snapshot_of = components.sync.known, self.reloader.loaded_model_id
+        self._jumps, self._retention = ClockJumps(), Retention(components)
         # Each job has its own task, so that a stuck store does not hold up a new policy.
         jobs: list[tuple[float, Callable[[], Awaitable[None]]]] = [
             (0.2, self.reloader.check),
-            (0.25, components.sync.poll),
+            (0.25, self._poll_store),
             (0.5, self._watch_clock),
             (0.5, components.logs.flush),
             (0.5, self._flush_store),
         ]
         if maintenance:
-            jobs += [(60, self._prune), (60, self._refresh_lists)]
+            jobs += [(0.5, self._retention.run_if_due), (60, self._refresh_lists)]
         self._tasks = [asyncio.create_task(_repeat(*job)) for job in jobs]
         if components.classifier_client:
             self._tasks.append(asyncio.create_task(components.classifier_client.stay_connected()))
@@ -82,24 +83,29 @@ class PeriodicJobs:
 
     async def _watch_clock(self) -> None:
         """A schedule's start or a grant's end changes decisions with no request to notice it."""
+        if self._jumps.jumped():
+            self._components.sync.read_all_again()  # for the grants that seemed to have ended
+            self._components.cache.expire_postdated()
+            self._retention.make_due()
         rulebook, now = self._engine.settings.rulebook, time.time()
         in_force = [rulebook.in_force(group, now) for group in rulebook.groups]
         if self._engine.overrides.expire(now) or in_force != self._schedules_in_force:
             self._schedules_in_force = in_force
             self._engine.notifier.notify()
 
-    async def _prune(self) -> None:
-        components, now = self._components, time.time()
-        limits = self._engine.settings.policy.log
-        await asyncio.to_thread(
-            accesslog.expire, components.home.logs, limits.keep_days, now, limits.max_megabytes
+    async def _poll_store(self) -> None:
+        components = self._components
+        await components.sync.poll()
+        known, model_id = components.sync.known, self.reloader.loaded_model_id
+        saved_known, saved_model_id = self._snapshot_of
+        if not known or (known is saved_known and model_id == saved_model_id):
+            return
+        # A process that starts without the store can load only a model that is on this machine.
+        latest = snapshot.Snapshot(
+            components.store.blocking.name, components.secret, replace(known, model_id=model_id)
         )
-        components.logs.rotate_review_log()
-        with suppress(StoreError):
-            before = now - max(1, limits.keep_days) * DAY
-            await components.store.writer.run(lambda db: reviews.forget_disputes(db, before))
-            while await components.store.writer.run(lambda db: demand.prune(db, now)):
-                await asyncio.sleep(0.2)
+        if await asyncio.to_thread(snapshot.save, components.home.store_snapshot, latest):
+            self._snapshot_of = known, model_id
 
     async def _refresh_lists(self) -> None:
         settings, folder = self._engine.settings, self._components.home.lists
@@ -111,6 +117,7 @@ class PeriodicJobs:
             folder,
             only_due=True,
             stop=self._stopping,
+            now=self._retention.now,
             upstream=settings.upstream,
             network=settings.policy.network,
         )

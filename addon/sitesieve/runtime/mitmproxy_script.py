@@ -10,7 +10,7 @@ from sitesieve.runtime.wiring import live_components
 
 
 def _start(home: Home, upstream: str | None) -> StartedFilter:
-    components = live_components(home, strict=True, upstream=upstream)
+    components = live_components(home, needs_store=True, upstream=upstream)
     access = AccessControl(components.engine)
     addon = FilterAddon(home, access, Dialer(), components.user_actions, components.user_views)
     return StartedFilter(components.engine, addon, PeriodicJobs(components).stop)

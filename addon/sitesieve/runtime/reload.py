@@ -26,10 +26,14 @@ class Reloader:
         self.faults: list[str] = []
         self._components, self._current, self._quiet = components, components.current, quiet
         self._model_id = components.sync.model_id
+        self.loaded_model_id = self._model_id
+        """As `StoreSync.model_id`, but of the last model that could be loaded."""
         self._last_seen = self._stamps()
         self._last_tried = self._last_seen if self._holds_the_file() else None
         self._tried_at = 0.0
-        last_good.save_copy(components.home, self._current.settings.text)
+        started_with = InForce(self._current.settings, components.policy_fault)
+        self._save_last_good(started_with)
+        self._adopt(started_with)
 
     async def check(self) -> None:
         previous, self._last_seen = self._last_seen, self._stamps()
@@ -37,8 +41,10 @@ class Reloader:
         if still_being_written or not self._needs_reload():
             return
         stamps, self._model_id = self._last_seen, self._components.sync.model_id
-        reload = self._components.settings_loader.reload
-        self._adopt(await asyncio.to_thread(reload, self._current.settings))
+        loaded = await asyncio.to_thread(self._load)
+        self._adopt(loaded)
+        if not loaded.model_fault:
+            self.loaded_model_id = self._model_id
         self._last_tried, self._tried_at = stamps, time.monotonic()
 
     async def wait_until_current(self) -> None:
@@ -47,6 +53,16 @@ class Reloader:
             if self._stamps() == self._last_tried:
                 return
             await asyncio.sleep(0.02)
+
+    def _load(self) -> InForce:
+        loaded = self._components.settings_loader.reload(self._current.settings)
+        self._save_last_good(loaded)
+        return loaded
+
+    def _save_last_good(self, loaded: InForce) -> None:
+        # While the file has a mistake, another process may have saved a later text than ours.
+        save = last_good.save_files if loaded.policy_fault else last_good.save_copy
+        save(self._components.home, loaded.settings.text)
 
     def _stamps(self) -> FileStamps:
         return self._current.settings.file_stamps(self._components.home)
@@ -83,7 +99,6 @@ class Reloader:
             self._report(logging.INFO, f"now using model {new.model.id}")
         if new.text != old.text or not faults:
             self._report(logging.INFO, "policy reloaded")
-            last_good.save_copy(self._components.home, new.text)
 
     def _report(self, level: int, text: str) -> None:
         if not self._quiet:

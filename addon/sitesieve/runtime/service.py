@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import os
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -43,7 +45,7 @@ def serve(
     names = own_names(console or "", console_names, "--console-name")
     _start_logging()
     ports.allow_many_sockets()
-    _check(home)
+    policy_fault = _check(home)
     sockets = ports.listen(listen, "--listen", workers)
     console_socket = _optional_socket(console, "--console", "8081")
     metrics_socket = _optional_socket(metrics, "--metrics", "8082")
@@ -55,13 +57,18 @@ def serve(
     jobs = _filtering_jobs(home, sockets, own_ports, statuses, folder.name)
     lines = [f"sitesieve is listening on {ports.address_of(sockets[0])}"]
     lines.append(f"  policy   {home.policy}")
+    if policy_fault:
+        lines.append(
+            "           NOT IN FORCE: filtering by the last good policy until it is mended"
+        )
+        lines += [f"           {line}" for line in policy_fault.splitlines()]
     if console_socket:
         jobs["console"] = partial(_console, home, console_socket, names)
         if warning := exposure_warning(console_socket):
             log.warning("%s", warning)
         lines.append(f"  console  {ports.url_of(console_socket)}/")
-        if password := login.first_password(home):
-            lines.append(f"           its password, shown only this once: {password}")
+        if advice := _password_advice(home):
+            lines.append(f"           {advice}")
     if metrics_socket:
         jobs["metrics"] = partial(_metrics, home, statuses, metrics_socket)
         lines.append(f"  metrics  {ports.url_of(metrics_socket)}/metrics")
@@ -94,11 +101,12 @@ def _filtering_jobs(
     return jobs
 
 
-def _check(home: Home) -> None:
-    """Whatever would stop a worker stops the start instead."""
+def _check(home: Home) -> str | None:
+    """Whatever would stop a worker stops the start instead. Returns the policy file's mistake."""
     upgrade_policy_file(home)
     with closing(Store(home.database)) as store:
-        settings = SettingsLoader(home, store).load_file()
+        in_force = SettingsLoader(home, store).load_in_force()
+        settings = in_force.settings
         engine = read_only_engine(store, settings)
     # Some tables load on first use. Loaded now, they are shared by the children.
     engine.decide(Request("127.0.0.1", "example.com"))
@@ -109,6 +117,22 @@ def _check(home: Home) -> None:
         log.warning('the policy has mode = "monitor": nothing is blocked')
     for source in settings.lists.missing:
         log.warning("%s is not in use until it has been downloaded", source)
+    return in_force.policy_fault
+
+
+def _password_advice(home: Home) -> str | None:
+    if login.stored_hash(home):
+        return None
+    if _writes_to_journal():  # which would keep the password, for every reader of the journal
+        return "it has no password yet; set one with `sitesieve console --set-password`"
+    password = login.first_password(home)
+    return password and f"its password, shown only this once: {password}"
+
+
+def _writes_to_journal() -> bool:
+    """systemd names the journal's stream in a variable, which any child may have inherited."""
+    stdout = os.fstat(sys.stdout.fileno())
+    return os.environ.get("JOURNAL_STREAM") == f"{stdout.st_dev}:{stdout.st_ino}"
 
 
 def _console(home: Home, sock: socket.socket, names: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,39 +42,59 @@ class NewerStore(StoreError):
 
 
 class Store:
-    def __init__(self, url: str, *, sync_to_disk: bool = True, create: bool = True) -> None:
-        """Open the store and bring its tables up to date.
+    def __init__(
+        self, url: str, *, sync_to_disk: bool = True, create: bool = True, lazy: bool = False
+    ) -> None:
+        """Open the store and bring its tables up to date: if `lazy`, when it is first used.
 
         Without `sync_to_disk`, SQLite may forget the last commits on a power cut, though never
         on a crash of the process. That suits verdicts, which can be fetched again. Without
         `create` it must exist, for a command that would give a wrong answer from an empty one.
         """
-        file = sqlite_file(url)
+        self._file, self._create, self._prepared = sqlite_file(url), create, False
+        file = self._file
         self.is_sqlite = file is not None
         self.engine = _sqlite_engine(file, sync_to_disk) if file else _postgresql_engine(url)
         self.name = str(file or self.engine.url.set(drivername="postgresql", query={}))
-        absent = StoreError(f"{self.name}: there is no store here; check --state and --store")
-        if file and not file.exists():
-            if not create:
-                raise absent
-            file.touch(mode=0o600)
+        if lazy:
+            return
         try:
-            if (schema := self._schema()) is None and not create:
-                raise absent
-            if schema != SCHEMA:
-                self._migrate()
+            self._prepare()
         except StoreError:
             self.close()
             raise
 
+    def read(self) -> AbstractContextManager[Db]:
+        self._prepare()
+        return self._read()
+
+    def write(self) -> AbstractContextManager[Db]:
+        """One transaction. SQLite locks at once, so a read inside it cannot go stale."""
+        self._prepare()
+        return self._write()
+
+    def _prepare(self) -> None:
+        if self._prepared:
+            return
+        absent = StoreError(f"{self.name}: there is no store here; check --state and --store")
+        if self._file and not self._file.exists():
+            if not self._create:
+                raise absent
+            self._file.touch(mode=0o600)
+        schema = self._schema()
+        if schema is None and not self._create:
+            raise absent
+        if schema != SCHEMA:
+            self._migrate()
+        self._prepared = True
+
     @contextmanager
-    def read(self) -> Iterator[Db]:
+    def _read(self) -> Iterator[Db]:
         with self._errors(), self.engine.connect() as db:
             yield db
 
     @contextmanager
-    def write(self) -> Iterator[Db]:
-        """One transaction. SQLite locks at once, so a read inside it cannot go stale."""
+    def _write(self) -> Iterator[Db]:
         with self._errors(), self.engine.begin() as db:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
@@ -98,7 +118,7 @@ class Store:
             raise StoreError(f"{self.name}: {cause}") from error
 
     def _schema(self) -> str | None:
-        with self.read() as db:
+        with self._read() as db:
             if not sa.inspect(db).has_table("alembic_version"):
                 return None
             return db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
@@ -107,7 +127,7 @@ class Store:
         logging.getLogger("alembic").setLevel(logging.WARNING)
         from alembic import command, config, util
 
-        with self.write() as db:
+        with self._write() as db:
             if not self.is_sqlite:
                 if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                     raise StoreError(

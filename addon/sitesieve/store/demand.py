@@ -2,8 +2,10 @@
 
 import hmac
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import batched
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,11 +23,15 @@ KEPT = {
 }
 TRAFFIC_KEPT = 400 * DAY
 _PRUNED_AT_ONCE = 5_000
+_NAMES_AT_ONCE = 5_000
 
 # Statements are built once: a worker's traffic waits while its counts are written.
 _ONE = sa.update(t.verdicts).where(t.verdicts.c.name == sa.bindparam("key"))
 _VISIT = _ONE.values(
     requests=t.verdicts.c.requests + sa.bindparam("n"), visited_at=sa.bindparam("now")
+)
+_STORED = sa.select(t.verdicts.c.name).where(
+    t.verdicts.c.name.in_(sa.bindparam("names", expanding=True))
 )
 _CLIENTS = sa.select(sa.func.count()).where(t.visitors.c.name == t.verdicts.c.name)
 _RECOUNT = _ONE.values(clients=_CLIENTS.scalar_subquery())
@@ -38,6 +44,11 @@ class DemandCounts:
     requests: Counter[str] = field(default_factory=Counter)
     visitors: set[tuple[str, str]] = field(default_factory=set)
     traffic: Counter[tuple[int, str, str, str]] = field(default_factory=Counter)
+
+    def update(self, other: "DemandCounts") -> None:
+        self.requests.update(other.requests)
+        self.visitors.update(other.visitors)
+        self.traffic.update(other.traffic)
 
 
 def visitor_id(secret: bytes, client: str) -> str:
@@ -60,6 +71,14 @@ def add(db: Db, counts: DemandCounts, now: float) -> None:
             _more_traffic(db.dialect.name),
             [dict(zip(columns, (*key, n), strict=True)) for key, n in hours],
         )
+
+
+def without_verdict(db: Db, names: Collection[str]) -> set[str]:
+    """The names that have no row to count their requests in."""
+    missing = set(names)
+    for batch in batched(names, _NAMES_AT_ONCE):
+        missing.difference_update(db.scalars(_STORED, {"names": batch}))
+    return missing
 
 
 def traffic_by(

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
 from sitesieve.store.database import Db, Store, StoreError
 
 DEADLINE_SECONDS = 0.5
+_SLOW = "the store is slow to answer"
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,15 @@ class StoreThread:
 
     async def run[T](self, work: Callable[[Db], T]) -> T:
         """Run `work` in a transaction, however long that takes."""
-        loop = asyncio.get_running_loop()
+        return await self.result(self.submit(work))
+
+    def submit[T](self, work: Callable[[Db], T]) -> Future[T]:
+        """The first half of `run`, for a caller that needs the outcome even if it is cancelled."""
+        return self._thread.submit(self._in_transaction, work)
+
+    async def result[T](self, submitted: Future[T]) -> T:
         try:
-            result = await loop.run_in_executor(self._thread, self._in_transaction, work)
+            result = await asyncio.wrap_future(submitted)
         except StoreError as error:
             if self.fault != str(error):
                 log.warning("cannot %s the store; filtering from memory: %s", self._name, error)
@@ -45,8 +52,19 @@ class StoreThread:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 return await self.run(work)
         except TimeoutError:
-            self.fault = "the store is slow to answer"
+            self.fault = _SLOW
             raise StoreError(self.fault) from None
+
+    def run_blocking[T](self, work: Callable[[Db], T], seconds: float | None) -> T:
+        """For start-up, when there are no requests to hold up."""
+        try:
+            return self.submit(work).result(seconds)
+        except TimeoutError:
+            self.fault = _SLOW
+            raise StoreError(self.fault) from None
+        except StoreError as error:
+            self.fault = str(error)
+            raise
 
     def _in_transaction[T](self, work: Callable[[Db], T]) -> T:
         with self._begin() as db:

@@ -20,6 +20,10 @@ class StoreChanges:
     model_id: str | None
 
 
+def read_all(db: Db, now: float) -> StoreChanges:
+    return _read(db, changes.revision(db), None, now)
+
+
 def read_changes(db: Db, since: int | None, now: float) -> StoreChanges | None:
     """What changed after the revision `since`, or None if nothing did."""
     revision = changes.revision(db)
@@ -27,6 +31,10 @@ def read_changes(db: Db, since: int | None, now: float) -> StoreChanges | None:
         return None
     if since is not None and revision < since:  # an older copy of the store was restored
         since = None
+    return _read(db, revision, since, now)
+
+
+def _read(db: Db, revision: int, since: int | None, now: float) -> StoreChanges:
     return StoreChanges(
         revision=revision,
         complete=since is None,

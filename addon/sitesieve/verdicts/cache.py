@@ -1,11 +1,16 @@
 """Verdicts in memory, by name."""
 
+import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from cachetools import LRUCache
 
-from sitesieve.verdict import Verdict
+from sitesieve.verdict import MINUTE, Verdict
 from sitesieve_model.hosts import site_of
+
+# Machines on one store may differ by this much.
+_CLOCK_SKEW = 10 * MINUTE
 
 
 class VerdictCache:
@@ -26,10 +31,23 @@ class VerdictCache:
 
     def merge(self, stored: Iterable[Verdict]) -> None:
         """Take verdicts from the store, except where memory has a later one."""
-        for verdict in stored:
+        for verdict in map(_due_if_postdated, stored):
             held = self.get(verdict.name)
             if held is None or _is_later(verdict, held):
                 self.put(verdict)
+
+    def expire_postdated(self) -> None:
+        """For when the clock has been set back."""
+        for verdict in list(self._verdicts.values()):
+            self._verdicts[verdict.name] = _due_if_postdated(verdict)
+
+
+def _due_if_postdated(verdict: Verdict) -> Verdict:
+    """One made while the clock was ahead would not expire, and would outrank every later one."""
+    now = time.time()
+    if verdict.judged_at <= now + _CLOCK_SKEW:
+        return verdict
+    return replace(verdict, judged_at=now - _CLOCK_SKEW, expires_at=now - _CLOCK_SKEW)
 
 
 def _is_later(one: Verdict, other: Verdict) -> bool:
