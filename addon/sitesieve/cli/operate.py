@@ -30,7 +30,7 @@ def doctor(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Check the store, model, policy, CA, port and file modes. Exits with 1 if one fails."""
+    """Check the store, model, policy, CA, port, files and clock. Exits with 1 if one fails."""
     from dataclasses import asdict
 
     from sitesieve.admin.doctor import Doctor, Severity
@@ -57,10 +57,10 @@ def backup(
     store: StoreUrl = None,
     json: Json = False,
 ) -> None:
-    """Save the store, the policy and the CA in one private file. Proxies may keep running."""
+    """Save the store, the policy and the CA in one private file. Exits with 1 if not whole."""
     from contextlib import closing
 
-    from sitesieve.admin.backup import archive
+    from sitesieve.admin.backup import archive, contents
     from sitesieve.home import Home
     from sitesieve.store import transfer
     from sitesieve.store.database import Store
@@ -68,15 +68,22 @@ def backup(
     if file.exists() and not force:
         raise InputError(f"{file} exists; choose another name, or give --force")
     home = Home.at(state, policy, store)
-    files, left_out = archive.own_files(home)
-    with closing(Store(home.database, create=False)) as source, transfer.snapshot(source) as db:
-        rows = archive.write(file, home, db, files).rows
+    with closing(Store(home.database, create=False)) as source:
+        found = contents.for_backup(home, source)
+        with transfer.snapshot(source) as db:
+            rows = archive.write(file, home, db, found.files).rows
     if json:
-        output.json_line({"file": str(file), "rows": rows, "files": list(files)})
+        output.json_line(
+            {"file": str(file), "rows": rows, "files": list(found.files), "whole": not found.faults}
+        )
     else:
-        output.say(f"Saved {_contents(rows, len(files))} in {file}.")
-    for what in left_out:
-        output.warn(f"Left out: {what}")
+        output.say(f"Saved {_contents(rows, len(found.files))} in {file}.")
+    for note in found.notes:
+        output.warn(note)
+    for fault in found.faults:
+        output.warn(f"This backup is not whole: {fault}")
+    if found.faults:
+        raise typer.Exit(1)
 
 
 @app.command()

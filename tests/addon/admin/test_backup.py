@@ -144,9 +144,9 @@ def test_a_restored_tree_gives_the_same_categories(saved, tmp_path):
     (home.state / "ut1" / "chat").symlink_to("forums")
     (home.state / "ut1" / "far").symlink_to(tmp_path / "games")
     home.policy.write_text('[default]\n[[lists]]\nsource = "ut1"\n')
-    assert "games/domains, which" in command("backup", file, "--force", home=home).stderr
+    command("backup", file, "--force", home=home)
     command("restore", file, home=(new := Home.at(tmp_path / "new")))
-    assert records("lists", "show", home=new)[0]["counts"] == {"social": 1}
+    assert records("lists", "show", home=new)[0]["counts"] == {"social": 1, "games": 1}
 
 
 def repacked(data, members, **manifest):
@@ -209,10 +209,9 @@ def test_backup_refuses_to_overwrite_or_to_save_nothing(saved, tmp_path):
         command("backup", tmp_path / "absent" / "b.zip", home=home)
 
 
-def test_backup_names_what_it_leaves_out(saved, tmp_path):
+def test_after_a_move_to_postgresql_no_command_acts_on_the_old_store(saved, postgres):
     home, file = saved
-    (tmp_path / "far.txt").write_text("far.test\n")
-    home.policy.write_text(POLICY.replace("lists/a.txt", "../far.txt"))
-    assert "far.txt, which is outside" in command("backup", file, "--force", home=home).stderr
-    home.policy.write_text("[default")
-    assert "cannot be read" in command("backup", file, "--force", home=home).stderr
+    moved = Home.at(home.state, store_url=postgres.new_database())
+    command("restore", file, "--only", "store", home=moved)
+    with pytest.raises(InputError, match="store is on PostgreSQL"):
+        command("review", "list", home=home)

@@ -2,12 +2,12 @@
 
 manifest.json    store.db       the store as a SQLite file, whichever database it came from
 policy.toml      beside/...     the files that the policy names in its own folder
-                 state/...      the CA, the console's password and review.jsonl
+                 state/...      the CA, the console's password, review.jsonl, downloaded lists,
+                                and the last good policy with copies of its files
 """
 
 import datetime
 import hashlib
-import os
 import shutil
 import tempfile
 import zipfile
@@ -22,17 +22,15 @@ from pydantic import BaseModel
 from sitesieve.files.atomic import replacing
 from sitesieve.files.ownership import private
 from sitesieve.home import Home
-from sitesieve.lists.files import members
-from sitesieve.policy.load import load_policy
 from sitesieve.store import transfer
 from sitesieve.store.database import Db, Store
 from sitesieve_model.errors import InputError
 
 STORE, POLICY = "store.db", "policy.toml"
+LAST_GOOD = "state/policy.last-good"
 SCRATCH = ".backup-"
 _MANIFEST = "manifest.json"
 _FORMAT = 1
-_STATE = ("ca/mitmproxy-*", "console-password", "review.jsonl")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
 
 
@@ -44,6 +42,8 @@ class BackupManifest(BaseModel):
     """None where there is no store in it."""
     store_sha256: str | None
     files: list[str]
+    old_policy: bool = True
+    """Whether the policy has the meaning of release 0.1.0, whose backups lack this key."""
 
 
 def place(home: Home, member: str) -> Path:
@@ -54,37 +54,6 @@ def place(home: Home, member: str) -> Path:
     if folder not in ("state", "beside") or not parts or ".." in parts:
         raise ValueError(member)
     return (home.state if folder == "state" else home.policy.parent).joinpath(*parts)
-
-
-def own_files(home: Home) -> tuple[dict[str, Path], list[str]]:
-    """The files to keep, by member name, and what the administrator must know is not among them."""
-    found = {
-        f"state/{file.relative_to(home.state)}": file
-        for pattern in _STATE
-        for file in sorted(home.state.glob(pattern))
-    }
-    if home.policy.exists():
-        found[POLICY] = home.policy
-    try:
-        policy = load_policy(home.policy, None)
-    except InputError as error:
-        return found, [f"the files that the policy names, since it cannot be read: {error}"]
-    named = [policy.network.htpasswd, policy.network.ca_file]
-    named += [Path(s.source) for s in policy.lists if Path(s.source).is_absolute()]
-    left_out = []
-    for path in (Path(os.path.normpath(path)) for path in named if path):
-        if not path.is_relative_to(home.policy.parent):
-            left_out.append(f"{path}, which is outside the policy's folder")
-            continue
-        # A copy in place of a linked folder would take the link's name as its category.
-        real = path.resolve()
-        for file in filter(Path.is_file, members(path) if path.is_dir() else [real]):
-            if file.is_relative_to(real):
-                name = path.relative_to(home.policy.parent) / file.relative_to(real)
-                found[f"beside/{name}"] = file
-            else:
-                left_out.append(f"{file}, which {path} only links to")
-    return found, left_out
 
 
 def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> BackupManifest:
@@ -112,6 +81,7 @@ def write(file: Path, home: Home, db: Db | None, files: Mapping[str, Path]) -> B
             rows=rows,
             store_sha256=digest,
             files=list(files),
+            old_policy=home.has_old_policy,
         )
         archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
     return manifest

@@ -7,11 +7,12 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitesieve.admin.backup import archive
+from sitesieve.admin.backup import archive, contents
 from sitesieve.files.atomic import replacing
 from sitesieve.files.ownership import copy_owner
 from sitesieve.home import Home
 from sitesieve.policy.presets import preset
+from sitesieve.settings import last_good
 from sitesieve.store import health, transfer
 from sitesieve.store.database import NewerStore, Store, StoreError, sqlite_file
 from sitesieve_model.errors import InputError
@@ -53,7 +54,7 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
             _require_replace(losses, replace)
             saved = _unused_name(home, ".zip")
             kept.append(saved)
-            archive.write(saved, home, present, archive.own_files(home)[0] | overwritten)
+            archive.write(saved, home, present, contents.as_found(home).files | overwritten)
             copy_owner(saved, like=home.state)
         if with_store:
             with staged.read() as source:
@@ -61,6 +62,14 @@ def restore(file: Path, home: Home, *, replace: bool, only: str | None = None) -
         stack.close()
         if with_store and database:
             copy_owner(database, like=home.state)
+        home.remember_store()
+        if with_store:
+            home.store_snapshot.unlink(missing_ok=True)
+        if archive.POLICY in files:
+            home.mark_policy(old=manifest.old_policy)
+        if archive.LAST_GOOD in files:
+            shutil.rmtree(home.last_good_files, ignore_errors=True)
+            last_good.record_source(home)
         for member, path in files.items():
             _put(folder / member, path, home)
     return Restored(manifest, with_store, members, kept)
