@@ -1,5 +1,6 @@
 """Removing one client or user from the access log and the store."""
 
+import re
 import time
 from collections import Counter
 from contextlib import closing
@@ -7,10 +8,10 @@ from dataclasses import dataclass
 
 from sitesieve.home import Home
 from sitesieve.logs import accesslog
-from sitesieve.logs.record import client_in, field_as_written
-from sitesieve.store import changes, demand, erasure, snapshot, spool
+from sitesieve.logs.record import client_in, field_as_written, users_in
+from sitesieve.policy.users import user_key
+from sitesieve.store import demand, erasure, snapshot, spool
 from sitesieve.store.database import Store
-from sitesieve.store.demand import visitor_id
 
 # Running proxies hold lines and counts for half a second before they write them.
 _FLUSH_SECONDS = 1.0
@@ -30,10 +31,8 @@ def erase(home: Home, key: str, value: str) -> Erased:
     with closing(Store(home.database, create=False)) as store:
         time.sleep(_FLUSH_SECONDS)
         with store.write() as db:
-            secret = changes.secret(db)
-            visitor = visitor_id(secret, value) if key == "client" else None
             demand.add(db, spool.take(home.unsaved_counts), time.time())  # they hold visits too
-            counts = erasure.forget(db, key, value, visitor)
+            counts = erasure.forget(db, key, value)
         if home.store_snapshot.exists():
             with store.read() as db:
                 remaining = snapshot.read(db, store.name)
@@ -41,11 +40,12 @@ def erase(home: Home, key: str, value: str) -> Erased:
                 home.store_snapshot.unlink()
         scrubbed = erasure.scrub(store)
 
-    field = field_as_written(key, value)
+    spellings = {value} if key == "client" else _spellings_in_log(home, value)
+    fields = re.compile(b"|".join(re.escape(field_as_written(key, each)) for each in spellings))
     addresses: set[str] = set()
 
     def is_theirs(line: bytes) -> bool:
-        if field not in line:
+        if not fields.search(line):
             return False
         if client := client_in(line):
             addresses.add(client)
@@ -53,3 +53,9 @@ def erase(home: Home, key: str, value: str) -> Erased:
 
     counts["log_lines"] = accesslog.remove(home.logs, is_theirs)
     return Erased(counts, addresses, scrubbed)
+
+
+def _spellings_in_log(home: Home, user: str) -> set[str]:
+    with accesslog.lock_folder(home.logs):
+        logged = set().union(*map(users_in, accesslog.files(home.logs)))
+    return {user, *(name for name in logged if user_key(name) == user_key(user))}

@@ -76,6 +76,6 @@ def _check_user(user: str, home: Home, settings: Settings) -> None:
         for file in reversed(accesslog.files(home.logs)):
             if user_key(user) in map(user_key, known):
                 break
-            known |= users_in(file.read_bytes())
+            known |= users_in(file)
     if user_key(user) not in map(user_key, known):
         raise InputError(f'there is no user "{user}" in {place}{did_you_mean(user, known)}')

@@ -92,5 +92,10 @@ def client_in(line: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def users_in(lines: bytes) -> set[str]:
-    return {json.loads(quoted) for quoted in set(_USER_FIELD.findall(lines))}
+def users_in(file: Path) -> set[str]:
+    """The users that a log names, in lines that were cut short too."""
+    quoted: set[bytes] = set()
+    with file.open("rb") as source:
+        while lines := source.readlines(1 << 20):
+            quoted.update(_USER_FIELD.findall(b"".join(lines)))
+    return set(map(json.loads, quoted))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sitesieve.logs import accesslog
 from sitesieve.logs.record import AccessRecord, RecordParser, UnreadableLines
+from sitesieve.policy.users import user_key
 from sitesieve_model.errors import InputError
 
 PERIODS = {"hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
@@ -65,7 +66,7 @@ def summarise(folder: Path, query: ReportQuery) -> TrafficReport:
         for file in _files(folder, since, until):
             for lines in _batches(file, report):
                 for key, value in query.only.items():
-                    lines = [line for line in lines if getattr(line, key) == value]
+                    lines = _having(lines, key, value)
                 if timed or query.since or query.until:
                     lines, given = [], lines
                     for line in given:
@@ -113,6 +114,13 @@ def boundary(text: str, option: str, zone: datetime.tzinfo | None, now: float) -
         raise InputError(
             f'{option}: "{text}" is not a time such as 2027-03-01, 2027-03-01T20:30, 12h or 7d'
         ) from None
+
+
+def _having(lines: list[_Line], key: str, value: str) -> list[_Line]:
+    if key == "user":
+        wanted = user_key(value)
+        return [line for line in lines if line.user and user_key(line.user) == wanted]
+    return [line for line in lines if getattr(line, key) == value]
 
 
 def _files(folder: Path, since: float, until: float) -> list[Path]:

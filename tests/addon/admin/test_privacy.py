@@ -12,7 +12,7 @@ from sitesieve.admin import erase
 from sitesieve.home import Home
 from sitesieve.logs import accesslog
 from sitesieve.review import trail
-from sitesieve.store import audit, grants, reviews, tables
+from sitesieve.store import audit, changes, grants, reviews, tables
 from sitesieve.store.database import Store
 from sitesieve.store.demand import visitor_id
 from sitesieve.verdict import DAY
@@ -205,3 +205,24 @@ def test_a_proxys_state_is_private(new_proxy, web, kind):
     proxy.status(f"https://{odd}/")
     eventually(lambda: proxy.logged(odd))
     assert exposed(proxy.state) == []
+
+
+def test_a_user_is_reported_and_erased_in_any_spelling(any_home, any_store, monkeypatch):
+    monkeypatch.setattr(erase, "_FLUSH_SECONDS", 0)
+    lines = [line(user=name) for name in ("Zoë", "zoë", "ZOË", "zoe")]
+    accesslog.append(accesslog.file_for(any_home.logs, time.time()), lines)
+    with any_store.write() as db:
+        grants.add(db, grants.Grant("a.test", time.time() + 600, user="Zoë"), "ada")
+        anonymous = reviews.sender_id(changes.secret(db), "10.0.0.1", "ZOË")
+        reviews.dispute(
+            db,
+            reviews.Dispute("a.test", "a.test", "10.0.0.0", "", "", time.time(), None, anonymous),
+        )
+    assert records("report", "--user", "zoË", "--by", "site", home=any_home)[0]["requests"] == 3
+    (done,) = records("erase", "--user", "zoË", home=any_home)
+    assert [done[key] for key in ("log_lines", "grants", "audit_entries", "disputes")] == [
+        3,
+        1,
+        1,
+        1,
+    ]
