@@ -287,7 +287,8 @@ def test_the_relay_waits_for_a_slow_address_and_moves_on_from_dead_ones(new_prox
     silent = full_server("127.0.0.12", port)
     proxy = new_proxy().patch(
         "from sitesieve.fetch import dns\n"
-        "dns._look_up = lambda host: ('127.0.0.11', '127.0.0.12', '127.0.0.13')"
+        "async def look_up(host): return ('127.0.0.11', '127.0.0.12', '127.0.0.13'), 60\n"
+        "dns.look_up = look_up"
     )
     proxy.policy_file.write_text(
         f'[default]\nallow_sites = ["*"]\n[network]\nconnect_ports = [{port}]'

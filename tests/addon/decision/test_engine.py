@@ -229,7 +229,13 @@ def test_a_subdomain_that_its_own_page_blocks_is_looked_at_again(home, web):
 
 def test_a_host_that_has_gone_public_is_no_longer_internal(home, monkeypatch):
     answers = iter([("10.0.0.5",), ("127.0.0.9",)])
-    monkeypatch.setattr(dns, "_look_up", lambda _: next(answers))
+
+    async def look_up(_):
+        return next(answers), 0
+
+    monkeypatch.setattr(dns, "look_up", look_up)
+    for limit in ("_MIN_TTL", "_STALE_SECONDS"):
+        monkeypatch.setattr(dns, limit, 0)
     text = '[default]\nblock = ["gambling"]\n[network]\nfetch_private = ["127.0.0.0/8"]'
     engine = offline_engine(home, text)
     with Store(home.database).write() as db:
@@ -237,8 +243,6 @@ def test_a_host_that_has_gone_public_is_no_longer_internal(home, monkeypatch):
 
     async def twice():
         first = await engine.judge(Request(CLIENT, "a.test"))
-        for limit in ("_FRESH", "_USABLE"):
-            monkeypatch.setattr(dns, limit, 0)
         return first.state, (await engine.judge(Request(CLIENT, "a.test"))).action
 
     assert asyncio.run(twice()) == ("internal", "block")
