@@ -76,11 +76,11 @@ async def classify_online(
 
     from sitesieve.fetch.dns import Dns
     from sitesieve.fetch.routes import Routes
-    from sitesieve.tls.roots import tls_context
+    from sitesieve.tls.roots import Roots
     from sitesieve.verdicts.site_classifier import SiteClassifier
 
     routes, limit = Routes(network, Dns()), asyncio.Semaphore(_AT_ONCE)
-    classifier = SiteClassifier(model, routes, tls_context(network.ca_file), network.upstream)
+    classifier = SiteClassifier(model, routes, Roots.load(network.ca_file), network.upstream)
 
     async def classify_one(target: str) -> Classification | InputError:
         try:

@@ -1,7 +1,6 @@
 """What a crawler owes to a site and a visitor does not: robots.txt, and pauses between requests."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
@@ -9,10 +8,13 @@ from weakref import WeakValueDictionary
 from protego import Protego
 from yarl import URL
 
-from sitesieve.fetch.download import Answer, Downloader, FetchError
-from sitesieve.fetch.lenient import gunzipped
-from sitesieve.fetch.pages import BadRedirect, past_redirects
+from sitesieve.fetch.answer import Answer
+from sitesieve.fetch.download import Downloader
+from sitesieve.fetch.errors import BadRedirect, FetchError
+from sitesieve.fetch.pacing import Pacer
+from sitesieve.fetch.pages import past_redirects
 from sitesieve.fetch.routes import Routes
+from sitesieve.tls.roots import Roots
 from sitesieve_model import hosts
 
 AGENT = "sitesieve"
@@ -43,12 +45,12 @@ class PoliteDownloader(Downloader):
     def __init__(
         self,
         routes: Routes,
-        tls: ssl.SSLContext,
+        roots: Roots,
         upstream: str | None,
         seconds: float,
         spacing: Spacing,
     ) -> None:
-        super().__init__(routes, tls, upstream, seconds)
+        super().__init__(routes, roots, upstream, seconds, Pacer())
         self._spacing = spacing
         self._rules: dict[URL, Protego] = {}
 
@@ -74,7 +76,7 @@ class PoliteDownloader(Downloader):
             return Protego()
         if answer.transient:
             raise FetchError(f"{url.raw_host} failed to serve its robots.txt")
-        body = gunzipped(answer.body)[:_ROBOTS_BYTES] if answer.status < 300 else b""
+        body = answer.body()[:_ROBOTS_BYTES] if answer.status < 300 else b""
         # The front page usually redirects to the same place, which need not be asked twice.
         return self._rules.setdefault(url, Protego.parse(body.decode("utf-8-sig", "replace")))
 

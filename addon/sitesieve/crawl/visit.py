@@ -1,11 +1,11 @@
 """One site's front page, found as the proxy finds it, or why it is of no use for training."""
 
-from contextlib import aclosing
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from sitesieve.crawl.politeness import Disallowed, PoliteDownloader, Spacing
-from sitesieve.fetch.download import FetchError
+from sitesieve.fetch.errors import FetchError
 from sitesieve.fetch.pages import Fetched, attempts, front_urls
 from sitesieve.verdicts.site_classifier import SiteClassifier
 from sitesieve_model.model import PredictionState
@@ -38,28 +38,30 @@ class PageCollector:
         faults: list[Dropped] = []
         classifier = self.classifier
         web = PoliteDownloader(
-            classifier.routes, classifier.tls, classifier.upstream, self.timeout, self.spacing
+            classifier.routes, classifier.roots, classifier.upstream, self.timeout, self.spacing
         )
         results = attempts(web, front_urls(name), unchecked_too=False)
-        async with aclosing(web), aclosing(results):
+        async with AsyncExitStack() as stack:
+            stack.callback(web.close)
+            stack.push_async_callback(results.aclose)
             async for got in results:
                 if isinstance(got, Disallowed):  # which is not got round by another scheme or name
                     return Dropped(CrawlResult.DISALLOWED, str(got))
                 if isinstance(got, FetchError):
                     faults.append(Dropped(CrawlResult.UNREACHABLE, str(got)))
-                elif fault := await self._fault_in(got):
+                elif fault := self._fault_in(got):
                     faults.insert(0, fault)
                 else:
                     return got.page
         return faults[0]
 
-    async def _fault_in(self, got: Fetched) -> Dropped | None:
+    def _fault_in(self, got: Fetched) -> Dropped | None:
         if got.transient:
             cause = "was cut short" if got.status < 400 else f"has status {got.status}"
             return Dropped(CrawlResult.UNREACHABLE, f"the page {cause}")
         # A telling name or a rating labels a site even through a bot wall, so both are withheld.
         page, headers = replace(got.page, rating=""), got.headers | {"rating": ""}
-        said = await self.classifier.predict(page, "", got.status, headers)
+        said = self.classifier.model.judge(page, "", got.status, headers)
         if said.state is PredictionState.NO_CONTENT:
             return Dropped(CrawlResult.NO_CONTENT, said.reason)
         return None

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from sitesieve.decision.records import Decision, Request
-from sitesieve.fetch.pages import parse
+from sitesieve.fetch.inflate import inflated
 from sitesieve.settings.current import CurrentSettings
 from sitesieve.verdict import State
 from sitesieve.verdicts.cache import VerdictCache
-from sitesieve.verdicts.site_classifier import SiteClassifier
 from sitesieve.verdicts.writer import VerdictWriter
+from sitesieve_model.page import read_page
 
 
 def unread_front_page(request: Request, decision: Decision) -> str | None:
@@ -34,8 +34,8 @@ class UserViewClassifier:
     async def classify(self, name: str, body: bytes, headers: dict[str, str]) -> None:
         """Only the page's category is kept, never its text."""
         settings = self._current.settings
-        page = await parse(body, headers.get("content-type"))
-        said = await SiteClassifier.of(settings).predict(page, name, 200, headers)
+        page = read_page(inflated(body), headers.get("content-type"))
+        said = settings.model.judge(page, name, 200, headers)
         verdict = self._cache.get(name)
         if not (said.guess and verdict and verdict.state is State.NO_CONTENT):
             return

@@ -1,34 +1,31 @@
 """From a URL to the page that a browser would end up showing."""
 
-import asyncio
+from __future__ import annotations
+
 import string
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from yarl import URL
 
-from sitesieve.fetch.download import Answer, Downloader, FetchError, Untrusted
-from sitesieve.fetch.lenient import gunzipped
+from sitesieve.fetch.answer import Answer
+from sitesieve.fetch.errors import BadRedirect, FetchError, Untrusted
 from sitesieve_model import hosts
 from sitesieve_model.page import Page, read_page
 from sitesieve_model.redirects import refresh_target
 
+if TYPE_CHECKING:  # only a process that fetches should load libcurl
+    from sitesieve.fetch.download import Downloader
+
 MAX_REDIRECTS = 10
 MAX_HOPS = 2
-_REDIRECTS = (301, 302, 303, 307, 308)
+REDIRECTS = (301, 302, 303, 307, 308)
 # Browsers escape little else, and a signed link fails if it is spelt in another way.
 _AS_WRITTEN = string.punctuation.translate(str.maketrans("", "", '"<>'))
 # A page with more text than this is the real thing, whatever its meta refresh says.
 _THIN = 1000
-
-# Parsing and scoring hold the GIL, so more threads would only take turns.
-READER = ThreadPoolExecutor(1, "reader")
-
-
-class BadRedirect(FetchError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,8 @@ async def attempts(
 async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
     """Follows redirects, then refreshes, scripted redirects and frames for `hops` steps."""
     url, answer = await past_redirects(web.get, url)
-    page = await parse(answer.body, answer.headers.get("content-type"))
+    await web.pacer.turn()
+    page = read_page(answer.body(), answer.headers.get("content-type"))
     found = Fetched(url, answer.status, answer.headers, page, answer.transient)
     if not hops or len(page.text) > _THIN:
         return found
@@ -109,15 +107,10 @@ async def _follow(web: Downloader, url: URL, hops: int) -> Fetched:
 async def past_redirects(get: Callable[[URL], Awaitable[Answer]], url: URL) -> tuple[URL, Answer]:
     for _ in range(MAX_REDIRECTS + 1):
         answer = await get(url)
-        if answer.status not in _REDIRECTS or "location" not in answer.headers:
+        if answer.status not in REDIRECTS or "location" not in answer.headers:
             return url, answer
         url = _join(url, answer.headers["location"])
     raise BadRedirect("too many redirects")
-
-
-async def parse(body: bytes, content_type: str | None) -> Page:
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(READER, lambda: read_page(gunzipped(body), content_type))
 
 
 def _join(base: URL, reference: str) -> URL:

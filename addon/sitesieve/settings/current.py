@@ -1,7 +1,6 @@
 """The policy, the model and the lists, loaded together and replaced together."""
 
 import os
-import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from sitesieve.lists.update import survey
 from sitesieve.policy.check import policy_warnings
 from sitesieve.policy.rules import Rulebook
 from sitesieve.policy.schema import Policy
+from sitesieve.tls.roots import Roots
 from sitesieve.verdict import Verdict, gated
 from sitesieve_model.model import Model
 
@@ -29,8 +29,8 @@ class Settings:
     users: dict[str, bytes] | None
     """Each user's password hash, or None where nobody need log in."""
     routes: Routes
-    tls: ssl.SSLContext
-    """Checks the certificates of the sites that we fetch."""
+    roots: Roots
+    """The certificates of the sites that we fetch are checked against these."""
     upstream: str | None
     """The URL of the proxy that traffic and fetches go through."""
 

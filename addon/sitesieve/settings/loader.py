@@ -15,7 +15,7 @@ from sitesieve.settings.current import Settings
 from sitesieve.settings.last_good import load_or_fall_back
 from sitesieve.settings.upgrade import in_current_format
 from sitesieve.store.database import Store
-from sitesieve.tls.roots import tls_context
+from sitesieve.tls.roots import Roots
 from sitesieve_model.errors import InputError
 from sitesieve_model.model import Model
 
@@ -91,6 +91,6 @@ class SettingsLoader:
             lists=Lists.open(policy.lists, self._home.lists),
             users=load_users(network.htpasswd) if network.htpasswd else None,
             routes=Routes(network, self._dns),
-            tls=tls_context(network.ca_file),
+            roots=Roots.load(network.ca_file),
             upstream=self._upstream or network.upstream,
         )

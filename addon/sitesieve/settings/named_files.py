@@ -11,7 +11,7 @@ from sitesieve.home import Home
 from sitesieve.lists import index
 from sitesieve.lists.cache import CachedList
 from sitesieve.policy.load import load_users
-from sitesieve.tls.roots import tls_context
+from sitesieve.tls.roots import Roots
 from sitesieve_model.categories import STANDARD
 from sitesieve_model.errors import InputError
 
@@ -39,7 +39,7 @@ class NamedFile:
             if self.key == "htpasswd":
                 load_users(path)
             elif self.key == "ca_file":
-                tls_context(path)
+                Roots.load(path)
             else:
                 index.load(CachedList(str(path), self.category, 0, str(home.lists), 0))
         except (InputError, OSError):

@@ -1,8 +1,10 @@
 import asyncio
 import gzip
 import ssl
+import zlib
 from pathlib import Path
 
+import brotli
 import pytest
 import uvloop
 
@@ -11,7 +13,7 @@ from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.load import parse_policy
 from sitesieve.proxy.dialer import Dialer
-from sitesieve.tls.roots import tls_context
+from sitesieve.tls.roots import Roots
 from sitesieve.verdict import DAY, HOUR
 from sitesieve.verdicts.site_classifier import SiteClassifier
 from sitesieve_model.model import Model
@@ -27,7 +29,7 @@ def model():
 
 def inspect(model, web, name, routes=Routes, **network):
     policy = parse_policy("[default]\n" + web.network(**network), Path("policy.toml"))
-    inspector = SiteClassifier(model, routes(policy.network, Dns()), tls_context(web.ca_file), None)
+    inspector = SiteClassifier(model, routes(policy.network, Dns()), Roots.load(web.ca_file), None)
     return uvloop.run(inspector.front_page(name))
 
 
@@ -163,14 +165,26 @@ WHOLE = {
     "a wrong checksum": sized(PACKED[:-8] + bytes(8), GZIP),
     "a file name in gzip": sized(PACKED[:3] + b"\x08" + PACKED[4:10] + b"a\0" + PACKED[10:], GZIP),
     "gzip twice": sized(gzip.compress(PACKED), GZIP * 2),
+    "brotli": sized(brotli.compress(CASINO), b"Content-Encoding: br\r\n"),
+    "deflate": sized(zlib.compress(CASINO), b"Content-Encoding: deflate\r\n"),
+    "bare deflate": sized(zlib.compress(CASINO)[2:-4], b"Content-Encoding: deflate\r\n"),
+    "an unknown coding": sized(CASINO, b"Content-Encoding: UTF-8\r\n"),
+    "an unknown transfer coding": sized(CASINO, b"Transfer-Encoding: none\r\n"),
+    "a very long field": sized(CASINO, b"Link: %s\r\n" % (b"a" * 150_000)),
+    "a folded field": sized(CASINO, b"Content-Type:\r\n text/html\r\n"),
+    "a null in a field": sized(CASINO, b"Server: a\0b\r\n"),
+    "a stray line, and large": sized(LATE, b"warning\r\n"),
+    "a stray line, and chunks": chunked(CASINO, b"warning\r\n"),
     "large, in chunks": chunked(LATE),
     "large, to the end": b"HTTP/1.0 200 OK\r\n\r\n" + LATE,
 }
 CUT = {
     "short of the length": sized(CASINO + b" " * 99)[:-99],
     "large, and short of the length": sized(LATE + b" " * 99)[:-99],
+    "a stray line, and short": sized(CASINO + b" " * 99, b"warning\r\n")[:-99],
     "no last chunk": chunked(CASINO, end=b""),
     "large, and no last chunk": chunked(LATE, end=b""),
+    "too many chunks": chunked(CASINO, end=b"1\r\n \r\n" * 30_000 + b"0\r\n\r\n"),
     "a bad chunk": chunked(CASINO, end=b"Fatal error\r\n"),
 }
 
@@ -244,16 +258,29 @@ def test_a_dead_address_is_passed_over(web):
 
 def test_an_address_that_turns_private_after_the_check_is_not_dialled(model, web):
     class Rebinding(Routes):
-        asked = 0
+        """The engine has seen an address that may be fetched. The fetch is given another."""
+
+        def known(self, host, port):
+            return [("127.0.0.1", web.https if port == 443 else web.http)]
 
         async def resolve(self, host, port):
-            self.asked += 1
-            address = "127.0.0.1" if self.asked % 2 else "127.0.0.77"
-            return [(address, web.https if port == 443 else web.http)]
+            return [("127.0.0.77", web.https if port == 443 else web.http)]
 
     site = web.site(CASINO)
     verdict, _ = inspect(model, web, site, Rebinding, fetch_private="127.0.0.1/32")
     assert (verdict.state, web.fetches(site)) == ("unreachable", [])
+
+
+def test_only_the_checked_addresses_of_a_name_are_dialled(model, web):
+    class Changing(Routes):
+        answers = iter([["127.0.0.77", "127.0.0.2", "127.0.0.1"]])
+
+        async def resolve(self, host, port):
+            return [(address, web.https) for address in next(self.answers, ["127.0.0.77"])]
+
+    site = web.site(CASINO)
+    inspect(model, web, site, Changing, fetch_private="127.0.0.0/30")
+    assert [hit.address for hit in web.fetches(site)] == ["127.0.0.1"]
 
 
 def test_the_resolver_asks_once_for_many():

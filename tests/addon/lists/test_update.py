@@ -265,6 +265,21 @@ def test_downloads_and_their_redirects_go_by_the_policys_hosts(serve, server, tm
     assert (report.outcome, server.requests[0].headers["Host"]) == ("updated", "cdn.lists.test")
 
 
+def test_a_login_follows_a_redirect_only_to_its_own_origin(serve, server, refresh):
+    server.answer = answer(b"", "302 Found", f"Location: {server.origin}/again")
+    refresh()
+    assert server.requests[1].headers["Authorization"] == "Basic YW5uOlNFQ1JFVA=="
+    server.answer = answer(b"", "302 Found", f"Location: {(other := serve()).origin}/")
+    assert refresh().outcome == "updated"
+    assert "Authorization" not in other.requests[0].headers
+
+
+def test_the_upstream_proxy_is_found_by_the_policys_hosts(serve, refresh):
+    network = Network(hosts={"proxy.test": f"127.0.0.1:{(proxy := serve()).server_port}"})
+    assert refresh(upstream="http://proxy.test:3128", network=network).outcome == "updated"
+    assert len(proxy.requests) == 1
+
+
 def test_downloads_go_through_the_upstream_proxy(serve, server, refresh):
     proxy = serve()
     assert refresh(upstream=proxy.origin).outcome == "updated"
