@@ -76,9 +76,9 @@ class PeriodicJobs:
     async def _flush_store(self) -> None:
         """Verdicts go first, since a site's counts are kept in its verdict's row."""
         components = self._components
-        await components.verdict_writer.flush(components.verdict_loader.claimed)
+        await components.verdict_writer.flush()
         await components.recorder.flush(
-            {*self._engine.scheduler.jobs, *components.verdict_writer.unsaved}
+            {*self._engine.scheduler.names_maybe_unstored(), *components.verdict_writer.unsaved}
         )
 
     async def _watch_clock(self) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 
 import sqlalchemy as sa
@@ -21,7 +21,7 @@ CLAIM_SECONDS = 2.0
 _FIELDS = [field.name for field in dataclasses.fields(Verdict)]
 _SELECT = sa.select(*(verdicts.c[name] for name in _FIELDS))
 _OF_SITE = _SELECT.where(verdicts.c.site == sa.bindparam("site"))
-_NAMED = _SELECT.where(verdicts.c.name == sa.bindparam("name"))
+_NAMED = _SELECT.where(verdicts.c.name.in_(sa.bindparam("names", expanding=True)))
 _RELEASE = sa.delete(claims).where(
     claims.c.name == sa.bindparam("name"), claims.c.owner == sa.bindparam("owner")
 )
@@ -37,7 +37,7 @@ def of_site(db: Db, site: str) -> dict[str, Verdict]:
 
 
 def named(db: Db, names: Collection[str]) -> list[Verdict]:
-    return [_verdict(row) for name in names for row in db.execute(_NAMED, {"name": name})]
+    return [_verdict(row) for row in db.execute(_NAMED, {"names": list(names)})]
 
 
 def all_by_name(db: Db) -> dict[str, Verdict]:
@@ -50,12 +50,21 @@ def changed_since(db: Db, revision: int) -> list[Verdict]:
 
 
 def save(db: Db, verdict: Verdict, why: Evidence | None = None) -> None:
-    """Without `why`, the stored evidence stays."""
-    row = {name: getattr(verdict, name) for name in _FIELDS}
-    row |= {"site": site_of(verdict.name), "visited_at": verdict.judged_at}
-    if why:
+    save_all(db, [(verdict, why)])
+
+
+def save_all(db: Db, findings: Iterable[tuple[Verdict, Evidence | None]]) -> None:
+    """Where a verdict comes without evidence, the stored evidence stays."""
+    bare, explained, details = [], [], []
+    # Rows are taken in order, so that two machines cannot deadlock.
+    for verdict, why in sorted(findings, key=lambda found: found[0].name):
+        row = {name: getattr(verdict, name) for name in _FIELDS}
+        row |= {"site": site_of(verdict.name), "visited_at": verdict.judged_at}
+        if why is None:
+            bare.append(row)
+            continue
         others = [category for category, _ in why.top if category != verdict.guess]
-        row |= {"title": why.title, "runner_up": others[0] if others else None}
+        explained.append(row | {"title": why.title, "runner_up": others[0] if others else None})
         detail: dict[str, object] = {
             "name": verdict.name,
             "reason": why.reason,
@@ -64,8 +73,10 @@ def save(db: Db, verdict: Verdict, why: Evidence | None = None) -> None:
             "top": why.top,
             "page": why.page and _pack(why.page),
         }
-        upsert(db, evidence, [detail])
-    upsert(db, verdicts, [row])
+        details.append(detail)
+    upsert(db, evidence, details)
+    upsert(db, verdicts, explained)
+    upsert(db, verdicts, bare)
 
 
 def evidence_for(db: Db, names: Collection[str]) -> dict[str, Evidence]:
@@ -131,5 +142,6 @@ def renew(db: Db, names: Collection[str], owner: str, now: float) -> None:
     db.execute(mine.values(until=now + CLAIM_SECONDS))
 
 
-def release(db: Db, name: str, owner: str) -> None:
-    db.execute(_RELEASE, {"name": name, "owner": owner})
+def release(db: Db, names: Collection[str], owner: str) -> None:
+    if names:
+        db.execute(_RELEASE, [{"name": name, "owner": owner} for name in sorted(names)])

@@ -2,16 +2,14 @@
 
 import asyncio
 import time
-from contextlib import suppress
-from functools import partial
 
 from sitesieve.settings.current import CurrentSettings
-from sitesieve.store import verdicts
 from sitesieve.store.database import StoreError
 from sitesieve.store.threaded import ThreadedStore
 from sitesieve.verdict import State, after_fetch
 from sitesieve.verdicts.cache import VerdictCache
 from sitesieve.verdicts.progress import LoadListener, LoadProgress
+from sitesieve.verdicts.reader import VerdictReader
 from sitesieve.verdicts.site_classifier import FETCH_SECONDS, SiteClassifier
 from sitesieve.verdicts.turns import Requester, TurnQueue
 from sitesieve.verdicts.writer import VerdictWriter
@@ -30,9 +28,8 @@ class VerdictLoader:
         claims: bool = False,
     ) -> None:
         """Without a writer, nothing is stored. `claims` is for a store that others fetch for."""
-        self.claimed: set[str] = set()
-        self._current, self._cache, self._store, self._writer = current, cache, store, writer
-        self._claims = claims
+        self._current, self._cache, self._writer = current, cache, writer
+        self._reader, self._claims = VerdictReader(store, cache), claims
         self._turns = TurnQueue()
         self._loading: dict[str, LoadProgress] = {}
 
@@ -51,12 +48,12 @@ class VerdictLoader:
         progress.add_requester(requester)
         self._loading[name] = progress
         try:
-            with suppress(StoreError):
-                await self._read_or_claim(name, progress)
+            await self._read_or_claim(name, progress)
             return None if self._is_fresh(name) else await self._fetch(name, progress)
         finally:
             del self._loading[name]
-            self.claimed.discard(name)
+            if self._writer:
+                self._writer.end_claim(name)
             progress.finish()
 
     def add_requester(self, name: str, requester: Requester) -> None:
@@ -67,14 +64,14 @@ class VerdictLoader:
     async def _read_or_claim(self, name: str, progress: LoadProgress) -> None:
         """Return when the store has given a fresh verdict, or the fetch is ours to make."""
         give_up_at = time.monotonic() + 2 * FETCH_SECONDS
-        read, pause = partial(verdicts.named, names=[name]), _CLAIM_RETRY_SECONDS
+        pause = _CLAIM_RETRY_SECONDS
         while True:
+            await self._reader.read(name)
+            if self._is_fresh(name):
+                return
+            if self._cache.get(name):  # it is due, and serves until the fetch succeeds
+                progress.announce_usable()
             async with progress.in_turn(first=False):
-                self._cache.merge(await self._store.reader.run_with_deadline(read))
-                if self._is_fresh(name):
-                    return
-                if self._cache.get(name):  # it is due, and serves until the fetch succeeds
-                    progress.announce_usable()
                 if await self._claim(name) or time.monotonic() > give_up_at:
                     return
             progress.start_clock()
@@ -84,12 +81,12 @@ class VerdictLoader:
     async def _claim(self, name: str) -> bool:
         if not (self._writer and self._claims):
             return True
-        stored_since = await self._writer.claim(name)
-        if stored_since is None:
-            return False
-        self._cache.merge(stored_since)
-        self.claimed.add(name)
-        return True
+        try:
+            stored_since = await self._writer.claim(name)
+        except StoreError:
+            return True
+        self._cache.merge(stored_since or ())
+        return stored_since is not None
 
     async def _fetch(self, name: str, progress: LoadProgress) -> State:
         progress.start_clock()
@@ -100,8 +97,7 @@ class VerdictLoader:
         self._cache.put(verdict)
         if self._writer:
             self._writer.log_if_newly_uncertain(old, verdict, evidence)
-            progress.announce_usable()
-            await self._writer.save(verdict, evidence if is_new else None)
+            self._writer.save(verdict, evidence if is_new else None)
         return found.state
 
     def _is_fresh(self, name: str) -> bool:

@@ -4,8 +4,8 @@ import asyncio
 from collections import OrderedDict, deque
 from typing import NamedTuple
 
-# Loads that may be reading the store at once. More would only queue there, first come first served.
-_MAX_TURNS_AT_ONCE = 4
+# Loads that may be claiming their fetch at once. More would only queue in the store, unfairly.
+_MAX_TURNS_AT_ONCE = 8
 
 type Turn = asyncio.Future[None]
 

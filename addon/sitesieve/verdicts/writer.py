@@ -1,7 +1,9 @@
 """Storing verdicts, and claiming fetches. What the store cannot take waits for the next `flush`."""
 
+import asyncio
 import time
 import uuid
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -15,15 +17,21 @@ from sitesieve.verdict import Evidence, State, Verdict, after_fetch
 from sitesieve_model.hosts import site_of
 
 _MAX_UNSAVED = 2_000
+# A verdict is stored at once. Past this many in a second, those of each interval share a commit.
+_BURST, _BURST_INTERVAL_SECONDS = 10, 0.1
 
 type _Unsaved = tuple[Verdict, Evidence | None]
 
 
 class VerdictWriter:
     def __init__(self, store: ThreadedStore, logs: LogWriter) -> None:
+        self.unsaved: FIFOCache[str, _Unsaved] = FIFOCache(_MAX_UNSAVED)
         self._store, self._logs = store, logs
         self._owner = uuid.uuid4().hex
-        self.unsaved: FIFOCache[str, _Unsaved] = FIFOCache(_MAX_UNSAVED)
+        self._claimed: set[str] = set()
+        self._last_saves: deque[float] = deque(maxlen=_BURST)
+        self._saving: asyncio.Task[None] | None = None
+        self._writing = asyncio.Lock()
 
     async def claim(self, name: str) -> list[Verdict] | None:
         """Reserve the fetch of `name`, or return None if another process has. Raises StoreError.
@@ -36,19 +44,24 @@ class VerdictWriter:
                 return None
             return verdicts.named(db, [name])
 
-        return await self._store.writer.run_with_deadline(take)
+        stored = await self._store.writer.run_with_deadline(take)
+        if stored is not None:
+            self._claimed.add(name)
+        return stored
 
-    async def save(self, verdict: Verdict, evidence: Evidence | None = None) -> None:
-        """Store a verdict, and release the claim on its fetch."""
-        evidence = evidence or self._unsaved_evidence(verdict.name)
-        self.unsaved.pop(verdict.name, None)
-        try:
-            await self._store.writer.run_with_deadline(lambda db: self._save(db, verdict, evidence))
-        except StoreError:
-            self.unsaved[verdict.name] = verdict, evidence
+    def end_claim(self, name: str) -> None:
+        """Stop renewing a claim, unless its verdict is yet to be stored. It then soon lapses."""
+        if name not in self.unsaved:
+            self._claimed.discard(name)
 
-    def save_later(self, verdict: Verdict) -> None:
-        self.unsaved[verdict.name] = verdict, self._unsaved_evidence(verdict.name)
+    def save(self, verdict: Verdict, evidence: Evidence | None = None) -> None:
+        """Store a verdict in the background, and release the claim on its fetch."""
+        if evidence is None and verdict.name in self.unsaved:
+            evidence = self.unsaved[verdict.name][1]
+        self.unsaved[verdict.name] = verdict, evidence
+        self._last_saves.append(time.monotonic())
+        if not (self._saving or self._store.writer.fault):
+            self._saving = asyncio.create_task(self._save_soon())
 
     def log_if_newly_uncertain(self, old: Verdict | None, new: Verdict, evidence: Evidence) -> None:
         """Put a site in the review log when the gate first rejects it. Hosts are not reviewed."""
@@ -56,44 +69,56 @@ class VerdictWriter:
         if new.state is State.UNCERTAIN and not was_uncertain and new.name == site_of(new.name):
             self._logs.add_review(new, evidence)
 
-    async def flush(self, fetching: Collection[str]) -> None:
+    async def flush(self) -> None:
         """Store what is waiting, and renew the claims on the names that are being fetched."""
-        unsaved, claimed = dict(self.unsaved), list(fetching)
-        if not (unsaved or claimed):
-            return
-
-        def write(db: Db) -> None:
-            for verdict, evidence in unsaved.values():
-                self._save(db, verdict, evidence)
-            if claimed:
-                verdicts.renew(db, claimed, self._owner, time.time())
-
         with suppress(StoreError):
-            await self._store.writer.run(write)
-            for name, written in unsaved.items():
-                if self.unsaved.get(name) is written:  # not replaced during the write
-                    del self.unsaved[name]
+            await self._write_unsaved()
+            if claimed := list(self._claimed):
+                await self._store.writer.run(
+                    lambda db: verdicts.renew(db, claimed, self._owner, time.time())
+                )
 
     def close(self) -> None:
         """As `flush`, but blocking."""
         if self.unsaved:
             with suppress(StoreError), self._store.blocking.write() as db:
-                for verdict, evidence in self.unsaved.values():
-                    self._save(db, verdict, evidence)
+                self._write(db, list(self.unsaved.values()), self._claimed & self.unsaved.keys())
 
-    def _unsaved_evidence(self, name: str) -> Evidence | None:
-        return self.unsaved[name][1] if name in self.unsaved else None
+    async def _save_soon(self) -> None:
+        try:
+            with suppress(StoreError):
+                while self.unsaved:
+                    recent = [at for at in self._last_saves if at > time.monotonic() - 1]
+                    if len(recent) == _BURST:
+                        await asyncio.sleep(_BURST_INTERVAL_SECONDS)
+                    await self._write_unsaved()
+        finally:
+            self._saving = None
 
-    def _save(self, db: Db, verdict: Verdict, evidence: Evidence | None) -> None:
-        kept_stored = False
-        if evidence and (verdict.failures or not verdict.has_page):
-            # The store may hold a better verdict, if it was unreadable when this fetch began.
-            stored = next(iter(verdicts.named(db, [verdict.name])), None)
-            merged, is_new = after_fetch(stored, verdict)
-            if not is_new:
-                verdict, evidence, kept_stored = merged, None, True
-        if verdict.seen or kept_stored:
+    async def _write_unsaved(self) -> None:
+        async with self._writing:
+            batch = dict(self.unsaved)
+            if not batch:
+                return
+            claimed = self._claimed & batch.keys()
+            self._claimed -= claimed
+            await self._store.writer.run(lambda db: self._write(db, batch.values(), claimed))
+            for name, written in batch.items():
+                if self.unsaved.get(name) is written:  # not replaced during the write
+                    del self.unsaved[name]
+
+    def _write(self, db: Db, batch: Collection[_Unsaved], claimed: Collection[str]) -> None:
+        # The store may hold a better verdict, if it was unreadable when a failed fetch began.
+        failed = [v.name for v, why in batch if why and (v.failures or not v.has_page)]
+        stored = {v.name: v for v in verdicts.named(db, failed)} if failed else {}
+        findings, to_announce = [], []
+        for verdict, evidence in batch:
+            merged, is_new = after_fetch(stored.get(verdict.name), verdict)
+            findings.append((verdict, evidence) if is_new else (merged, None))
             # Workers hold a verdict that is not due, so they would not read this one unprompted.
-            changes.announce(db, [verdict.name])
-        verdicts.save(db, verdict, evidence)
-        verdicts.release(db, verdict.name, self._owner)
+            if verdict.seen or not is_new:
+                to_announce.append(verdict.name)
+        if to_announce:
+            changes.announce(db, to_announce)
+        verdicts.save_all(db, findings)
+        verdicts.release(db, claimed, self._owner)

@@ -208,7 +208,7 @@ def test_a_fetch_made_while_the_store_was_unreadable_washes_no_label_away(home, 
             verdicts.save(db, verdict(site, judged_at=1.0))
         parts.store.reader.fault = "slow"
         blind = await engine.judge(Request(CLIENT, site))
-        await engine.scheduler.join()
+        await parts.verdict_writer.flush()
         await parts.sync.poll()
         return blind.state, engine.decide(Request(CLIENT, site)).category
 

@@ -140,10 +140,10 @@ def test_of_many_claims_one_wins_until_it_lapses_or_is_released(any_store):
     [winner] = [owner for owner in won if won[owner]]
     with any_store.write() as db:
         verdicts.renew(db, ["a.test"], winner, NOW + 10)
-        verdicts.release(db, "a.test", "z")
+        verdicts.release(db, ["a.test"], "z")
     assert [claim("z", NOW + 11), claim("z", NOW + 13)] == [False, True]
     with any_store.write() as db:
-        verdicts.release(db, "a.test", "z")
+        verdicts.release(db, ["a.test"], "z")
     assert claim("y", NOW + 13)
 
 
