@@ -3,22 +3,30 @@
 import hashlib
 import io
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from sitesieve_model.curve import Point
 from sitesieve_model.errors import InputError
 from sitesieve_model.gate import Forest
+from sitesieve_model.mapping import mapped
 from sitesieve_model.scorer import Scorer
+from sitesieve_model.vocabulary import Vocabulary, pad
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 _TERM_FILES = {"scorer": "terms.txt", "names": "names-terms.txt"}
+# numpy refuses a longer header.
+_NPY_HEADER_BYTES = 10_000
 
 
 class ModelError(InputError):
@@ -46,6 +54,12 @@ class ModelManifest(BaseModel):
     hashes: dict[str, str] = {}
     curve: tuple[Point, ...] = Field(min_length=1)
 
+    def model_id(self) -> str:
+        """The manifest holds the hashes of all the other files, so its hash identifies them."""
+        # Only the fields in the file count: one that a later release adds must not change the id.
+        stated = self.model_dump_json(exclude_unset=True)
+        return hashlib.sha256(stated.encode()).hexdigest()[:12]
+
 
 def pack(
     manifest: ModelManifest, scorer: Scorer, forest: Forest, names: Scorer | None = None
@@ -58,7 +72,7 @@ def pack(
     for part, name, file in _layout(manifest):
         value = getattr(parts[part], name)
         if name == "terms":
-            files[file] = "\n".join(value).encode()
+            files[file] = value.to_bytes()
         else:
             buffer = io.BytesIO()
             np.save(buffer, value, allow_pickle=False)
@@ -69,17 +83,27 @@ def pack(
 
 
 def unpack(files: Mapping[str, bytes]) -> tuple[ModelManifest, Scorer, Forest, Scorer | None]:
-    """What `pack` was given."""
+    """What `pack` was given. The arrays and terms are read-only views of a mapped file."""
     manifest = _manifest(files[MANIFEST])
+    padded = {file: pad(files[file]) for file in _TERM_FILES.values() if file in files}
+    views = mapped({**files, **padded})
     parts: dict[str, dict[str, Any]] = {}
     for part, name, file in _layout(manifest):
         values = parts.setdefault(part, {})
         if name == "terms":
-            values[name] = files[file].decode().split("\n")
+            files[file].decode()  # so that bad UTF-8 fails now, and not on some page
+            values[name] = Vocabulary(views[file])
         else:
-            values[name] = np.load(io.BytesIO(files[file]), allow_pickle=False)
+            values[name] = _array(views[file])
     names = Scorer(**parts["names"]) if "names" in parts else None
     return manifest, Scorer(**parts["scorer"]), Forest(**parts["forest"]), names
+
+
+def read_manifest(folder: Path) -> ModelManifest:
+    """A folder's manifest, without the cost of reading and checking the other files."""
+    path = folder / MANIFEST
+    with _as_model_error(path):
+        return _manifest(path.read_bytes())
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
@@ -87,17 +111,33 @@ def read_files(folder: Path) -> dict[str, bytes]:
     path = folder / MANIFEST
     if not path.is_file():
         raise ModelError(f"{folder}: not a model folder: it has no {MANIFEST}")
-    try:
+    with _as_model_error(path):
         files = {MANIFEST: path.read_bytes()}
         manifest = _manifest(files[MANIFEST])
-        for _, _, name in _layout(manifest):
-            path = folder / name
-            files[name] = path.read_bytes()
+    for _, _, name in _layout(manifest):
+        with _as_model_error(folder / name):
+            files[name] = (folder / name).read_bytes()
             if hashlib.sha256(files[name]).hexdigest() != manifest.hashes.get(name):
                 raise ValueError("it does not match its hash in the manifest")
+    return files
+
+
+@contextmanager
+def _as_model_error(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError) as error:
         raise ModelError(f"{path}: {_cause(error)}; restore the model or train it again") from None
-    return files
+
+
+def _array(file: bytes | memoryview) -> NDArray[Any]:
+    """The array in a .npy file. `np.load` would copy it, and can map only a file with a name."""
+    header = io.BytesIO(file[:_NPY_HEADER_BYTES])
+    is_first_version = npy.read_magic(header) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, fortran_order, dtype = read_header(header)
+    flat = np.frombuffer(file, dtype, math.prod(shape), header.tell())  # it refuses pickled objects
+    return flat.reshape(shape, order="F" if fortran_order else "C")
 
 
 def _manifest(data: bytes) -> ModelManifest:

@@ -1,6 +1,5 @@
 """A trained model: the SVM guesses a page's category, and the gate accepts or rejects the guess."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -34,10 +33,7 @@ class Model:
         self.manifest, self.scorer, self.forest, self.names = unpack(files)
         self.categories = self.manifest.categories
         self.restricted = np.array([name in RESTRICTED for name in self.categories])
-        # The manifest holds the hashes of all the other files, so its hash identifies the model.
-        # Only the fields in the file count: one that a later release adds must not change the id.
-        stated = self.manifest.model_dump_json(exclude_unset=True)
-        self.id = hashlib.sha256(stated.encode()).hexdigest()[:12]
+        self.id = self.manifest.model_id()
         self._thresholds: dict[float | None, float] = {None: self.manifest.threshold}
 
     @classmethod

@@ -3,7 +3,7 @@
 import re
 
 from sitesieve_model.hosts import is_address, is_suffix, site_of
-from sitesieve_model.scorer import Floats, Scorer, look_up
+from sitesieve_model.scorer import Floats, Scorer
 
 # Other endings say where a name was cheap, not what it is for.
 _TOPICAL_ENDINGS = frozenset({"adult", "bet", "casino", "dating", "poker", "porn", "sex", "xxx"})
@@ -37,5 +37,5 @@ def name_terms(name: str) -> list[str]:
 
 def name_scores(scorer: Scorer, name: str) -> Floats:
     """A score for each category. Terms add up unscaled: "porn" says as much in a long name."""
-    rows, ones = look_up(scorer.index, dict.fromkeys(name_terms(name), 1))
+    rows, ones = scorer.look_up(dict.fromkeys(name_terms(name), 1))
     return scorer.scores(rows, ones)

@@ -1,21 +1,15 @@
 """The linear SVM, as a table: for each term, its idf and its weight in each category."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import repeat
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sitesieve_model.vocabulary import UNKNOWN, Vocabulary
+
 type Floats = NDArray[np.floating]
 type Indices = NDArray[np.intp]
-
-
-def look_up(index: Mapping[str, int], counts: Mapping[str, float]) -> tuple[Indices, Floats]:
-    """The rows of the terms that `index` knows, and those terms' counts."""
-    rows = np.fromiter(map(index.get, counts, repeat(-1)), np.intp, len(counts))
-    known = rows >= 0
-    return rows[known], np.fromiter(counts.values(), np.float32, len(counts))[known]
 
 
 def weigh(counts: Floats, idf: Floats) -> Floats:
@@ -27,21 +21,22 @@ def weigh(counts: Floats, idf: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    terms: Sequence[str]
+    terms: Vocabulary
     idf: Floats
     weights: NDArray[np.int8]
     """Terms by categories, in units of the term's `scale`: a quarter of the size of floats."""
     scale: Floats
     bias: Floats
-    index: Mapping[str, int] = field(init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        index = dict(zip(self.terms, range(len(self.idf)), strict=True))
-        object.__setattr__(self, "index", index)
+    def look_up(self, counts: Mapping[str, float]) -> tuple[Indices, Floats]:
+        """The rows of the terms that are known, and those terms' counts."""
+        rows = self.terms.rows(counts)
+        known = rows != UNKNOWN
+        return rows[known], np.fromiter(counts.values(), np.float32, len(counts))[known]
 
     def vector(self, counts: Mapping[str, float]) -> tuple[Indices, Floats]:
         """A page as the rows of its known terms and their values."""
-        rows, known = look_up(self.index, counts)
+        rows, known = self.look_up(counts)
         return rows, weigh(known, self.idf[rows])
 
     def scores(self, rows: Indices, values: Floats) -> Floats:

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from sitesieve_model.errors import InputError
+from sitesieve_model.folder import pack, read_manifest
 from sitesieve_model.model import Model, ModelError, PredictionState
 from sitesieve_model.page import Page
 from sitesieve_train.export import save
@@ -71,6 +72,29 @@ def test_an_accuracy_out_of_reach(trained, accuracy, message):
 def test_a_saved_model_is_the_same_model(trained, folder):
     loaded, page = Model.load(folder), made_up(seed=1)[0].page
     assert (loaded.id, loaded.judge(page)) == (trained.model.id, trained.model.judge(page))
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff" * 100_000], ids=["truncated", "overwritten"])
+def test_a_loaded_model_outlives_its_files(trained, folder, content):
+    loaded, page = Model.load(folder), made_up(seed=1)[0].page
+    for name in trained.files:
+        (folder / name).write_bytes(content)
+    assert loaded.judge(page) == trained.model.judge(page)
+
+
+def test_a_model_loads_where_no_temporary_file_can_be_made(trained, folder, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(folder / "missing"))
+    page = made_up(seed=1)[0].page
+    assert Model.load(folder).judge(page) == trained.model.judge(page)
+
+
+def test_a_loaded_model_packs_to_the_same_files(trained, folder):
+    model = Model.load(folder)
+    assert pack(model.manifest, model.scorer, model.forest, model.names) == trained.files
+
+
+def test_the_manifest_alone_gives_the_id(trained, folder):
+    assert read_manifest(folder).model_id() == trained.model.id
 
 
 def test_any_damaged_or_missing_file_is_named(trained, folder):

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,18 @@ from sitesieve_model.model import Model
 from sitesieve_model.page import Page
 from sitesieve_model.scorer import Floats, Indices, Scorer
 from sitesieve_model.terms import count_terms
+from sitesieve_model.vocabulary import Vocabulary
 
 # Rounding the weights to eight bits moves a score by a few thousandths.
 _SCORE_TOLERANCE = 0.05
 
 
-def quantise(terms: Sequence[str], idf: Floats, weights: Floats, bias: Floats) -> Scorer:
+def quantise(terms: Iterable[str], idf: Floats, weights: Floats, bias: Floats) -> Scorer:
     """The scorer for a matrix of weights with a row for each term."""
     scale = np.maximum(np.abs(weights).max(axis=1) / 127, 1e-12).astype(np.float32)
     rounded = np.ascontiguousarray(np.rint(weights / scale[:, None]), np.int8)
-    return Scorer(terms, idf.astype(np.float32), rounded, scale, bias.astype(np.float32))
+    vocabulary = Vocabulary.of(terms)
+    return Scorer(vocabulary, idf.astype(np.float32), rounded, scale, bias.astype(np.float32))
 
 
 def flatten(forest: Any, columns: Indices | None = None) -> Forest:

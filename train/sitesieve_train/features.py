@@ -1,7 +1,8 @@
 """What the SVM and the gate see, through the same code that serves live traffic."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sitesieve_model.categories import RESTRICTED
 from sitesieve_model.errors import InputError, did_you_mean
 from sitesieve_model.gate import feature_names, gate_input
 from sitesieve_model.page import Page
-from sitesieve_model.scorer import Floats, Indices, look_up, weigh
+from sitesieve_model.scorer import Floats, Indices, weigh
 from sitesieve_model.terms import count_terms
 from sitesieve_train.progress import Progress, silent
 
@@ -63,7 +64,7 @@ class PageVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         columns, values = [], []
         for counts in self._counts(pages, "Weighing terms"):
-            known, n = look_up(self.index_, counts)
+            known, n = _look_up(self.index_, counts)
             columns.append(known.astype(np.int32))
             values.append(np.ones_like(n) if self.binary else weigh(n, self.idf_[known]))
         starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
@@ -98,3 +99,10 @@ def term_counts(pages: Sequence[Page], matrix: csr_array) -> Indices:
     """For each page, the number of distinct terms in its row of `matrix`, and in the page."""
     known = np.diff(matrix.indptr)
     return np.column_stack([known, [len(count_terms(page)) for page in pages]])
+
+
+def _look_up(index: Mapping[str, int], counts: Mapping[str, float]) -> tuple[Indices, Floats]:
+    """The rows of the terms that `index` knows, and those terms' counts."""
+    rows = np.fromiter(map(index.get, counts, repeat(-1)), np.intp, len(counts))
+    known = rows >= 0
+    return rows[known], np.fromiter(counts.values(), np.float32, len(counts))[known]

@@ -18,7 +18,7 @@ from sitesieve.files.locks import locked
 from sitesieve.home import Home
 from sitesieve.store import models
 from sitesieve.store.database import Db, Store
-from sitesieve_model.folder import FORMAT, MANIFEST, ModelManifest
+from sitesieve_model.folder import FORMAT, MANIFEST, ModelManifest, read_manifest
 from sitesieve_model.model import SHIPPED, Model, ModelError
 
 _ID = re.compile(r"[0-9a-f]{12}")
@@ -94,8 +94,8 @@ def catalogue(home: Home, store: Store) -> list[CatalogueEntry]:
 
 @cache
 def shipped() -> tuple[str, ModelManifest]:
-    model = Model.load(SHIPPED)
-    return model.id, model.manifest
+    manifest = read_manifest(SHIPPED)
+    return manifest.model_id(), manifest
 
 
 def manifest_of(db: Db, name: str) -> ModelManifest | None:

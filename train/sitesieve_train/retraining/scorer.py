@@ -8,6 +8,7 @@ they are estimated from the scorer: an idf says how common a term was, and a wei
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from sitesieve_model.scorer import Floats, Indices, Scorer
+from sitesieve_model.vocabulary import UNKNOWN, Vocabulary
 from sitesieve_train.export import quantise
 
 type Terms = Mapping[str, float]
@@ -53,16 +55,18 @@ class Prior:
     def narrowed(self, pages: Iterable[Terms]) -> Self:
         """A much smaller table, which learns from these pages and scores them as the whole does."""
         old = self.scorer
-        rows = sorted({0} | {old.index.get(term, 0) for page in pages for term in page})
-        terms = [old.terms[row] for row in rows]
+        found = old.terms.rows({term for page in pages for term in page})
+        rows = sorted({0, *found.tolist()} - {UNKNOWN})
+        terms = Vocabulary.of(old.terms[row] for row in rows)
         scorer = Scorer(terms, old.idf[rows], old.weights[rows], old.scale[rows], old.bias)
         return replace(self, scorer=scorer, typical=self.typical[rows])
 
     def adapted(self, pages: Sequence[Terms], labels: Indices, C: float) -> Scorer:
         """`labels` are columns of the weights. Terms that are new to the model are added to it."""
         base = self.scorer
-        unknown = Counter(term for page in pages for term in page if term not in base.index)
-        new = sorted(term for term, count in unknown.items() if count >= _LEAST_PAGES)
+        page_counts = Counter(term for page in pages for term in page)
+        common = sorted(term for term, count in page_counts.items() if count >= _LEAST_PAGES)
+        new = list(compress(common, base.terms.rows(common) == UNKNOWN))
         idf = np.pad(base.idf.astype(np.float32), (0, len(new)), constant_values=self.usual_idf)
         new_rows = ((0, len(new)), (0, 0))
         weights = np.pad(_weights(base), new_rows)
