@@ -34,6 +34,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "morning": cold_rows.morning,
     "long-morning": cold_rows.long_morning,
     "browser": cold_rows.browser,
+    "rest": memory_rows.rest,
     "idle": memory_rows.idle,
     "soak": memory_rows.soak,
 }

@@ -78,6 +78,11 @@ class Bench:
         ours.check_judged(self.sites, refused=0)
         return ours
 
+    def unused_sitesieve(self, stack: ExitStack, options: list[str]) -> Contender:
+        """One with these `options`, which has judged no site and lasts as long as `stack`."""
+        set_up = partial(configs.sitesieve, workers=1, options=options)
+        return self._start(stack, "sitesieve", set_up)
+
     def interleave(self, entrants: Mapping[str, Callable[[int], Round]]) -> list[Series]:
         """Each entrant runs each round, given its number. The order turns round every time."""
         series = [Series(name, []) for name in entrants]

@@ -7,6 +7,7 @@ import pwd
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,7 +47,7 @@ class Launch:
     filters: bool = True
 
 
-def sitesieve(place: Place, workers: int) -> Launch:
+def sitesieve(place: Place, workers: int, options: Sequence[str] = ("--console", "off")) -> Launch:
     origins = place.origins
     place.write(
         "policy.toml",
@@ -68,8 +69,8 @@ def sitesieve(place: Place, workers: int) -> Launch:
         "*" = "{LOOPBACK}"
         """,
     )
-    options = ["--listen", f"{LOOPBACK}:{place.port}", "--workers", workers, "--console", "off"]
-    command = [find("sitesieve"), "run", "--state", place.folder, *options]
+    proxy = ["--listen", f"{LOOPBACK}:{place.port}", "--workers", workers]
+    command = [find("sitesieve"), "run", "--state", place.folder, *proxy, *options]
     return Launch(command, "logs/access-*.jsonl")
 
 

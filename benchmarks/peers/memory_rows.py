@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import batched, cycle, islice
 
-from benchmarks.peers import clients
+from benchmarks.peers import administrator, clients
 from benchmarks.peers.bench import Bench
 from benchmarks.peers.configs import CLIENTS
 from benchmarks.peers.contender import Contender, requests
@@ -19,8 +19,9 @@ from benchmarks.peers.figures import Figure, Result, Series
 from benchmarks.peers.load import Stream, paced
 from benchmarks.peers.origins import BLOCKED_SITE
 from benchmarks.peers.page_rows import front_pages
-from benchmarks.peers.programs import Failure
+from benchmarks.peers.programs import Failure, Program, free_port
 
+from sitesieve.console import login
 from sitesieve.home import Home
 from sitesieve.store import verdicts
 from sitesieve.store.database import Store
@@ -30,6 +31,46 @@ from sitesieve_model.model import Model
 _IDLE_TUNNELS = 10_000
 _SAMPLES = 20
 _NEW_SITES = 10  # a second
+# In the order in which they start.
+_PROCESSES = ("parent", "worker", "classifier", "console", "metrics")
+# Long enough for each process to start, and for the periodic jobs to write what is waiting.
+_SETTLING_SECONDS = 3
+_CONSOLE_VISITS = 5
+
+
+def rest(bench: Bench) -> Result:
+    """Memory at rest, with the console and metrics on"""
+    console, metrics = free_port(), free_port()
+    with ExitStack() as stack:
+        ours = bench.unused_sitesieve(stack, [f"--console={console}", f"--metrics={metrics}"])
+        unused = _settled_megabytes(ours.program)
+        sites = bench.origins.new_sites(front_pages(bench))
+        measured = ours.flat_out(ours.tunnels(sites), CLIENTS, may_refuse=True)
+        ours.check_judged(sites, measured.refused)
+        with ours.browser() as browser:
+            ours.flat_out(islice(requests(browser, "100k.html"), len(bench.sites)), 1)
+        login.set_password(Home.at(ours.folder), administrator.PASSWORD)
+        for site in sites[:_CONSOLE_VISITS]:
+            administrator.read_console(console, site)
+            administrator.read_metrics(metrics)
+        used = _settled_megabytes(ours.program)
+    figures = [
+        Figure("MB in all, before use", sum(unused.values())),
+        Figure("MB in all, after use", sum(used.values()), ("at most", 180)),
+    ]
+    notes = [f"{name}: {unused[name]:.1f} MB before, {used[name]:.1f} after" for name in used]
+    notes.append(f"use is {len(sites)} new sites, plain requests, and every page of the console")
+    return Result([Series(ours.name, [measured])], figures, notes)
+
+
+def _settled_megabytes(program: Program) -> dict[str, float]:
+    """The proportional set size of each process."""
+    time.sleep(_SETTLING_SECONDS)
+    family = sorted(program.family(), key=lambda process: (process.create_time(), process.pid))
+    if len(family) != len(_PROCESSES):
+        raise Failure(f"{len(family)} processes run, where {', '.join(_PROCESSES)} should")
+    sizes = [process.memory_full_info().pss / 1e6 for process in family]
+    return dict(zip(_PROCESSES, sizes, strict=True))
 
 
 def idle(bench: Bench) -> Result:
