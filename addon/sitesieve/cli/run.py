@@ -42,6 +42,9 @@ def run(
     store: StoreUrl = None,
 ) -> None:
     """Run the filtering proxy and the review console."""
+    from sitesieve.proxy.mitm_compat.imports import skip_stock_addons
+
+    skip_stock_addons()
     from sitesieve.home import Home
     from sitesieve.runtime.service import serve
 
