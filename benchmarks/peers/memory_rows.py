@@ -32,9 +32,9 @@ _IDLE_TUNNELS = 10_000
 _SAMPLES = 20
 _NEW_SITES = 10  # a second
 # In the order in which they start.
-_PROCESSES = ("parent", "worker", "classifier", "console", "metrics")
-# Long enough for each process to start, and for the periodic jobs to write what is waiting.
-_SETTLING_SECONDS = 3
+_PROCESSES = ("parent", "worker", "classifier and metrics", "console")
+# Long enough for each process to start, and for every frequent job to have run.
+_SETTLING_SECONDS = 12
 _CONSOLE_VISITS = 5
 
 

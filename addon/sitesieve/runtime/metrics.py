@@ -2,10 +2,7 @@
 
 import json
 import logging
-import signal
 import socket
-import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -35,9 +32,7 @@ _OUTCOMES = (State.LABELLED, State.UNCERTAIN, State.NO_CONTENT, State.UNREACHABL
 
 
 def serve(home: Home, statuses: SharedStatus, listener: socket.socket) -> None:
-    """Serve on a bound socket, until SIGTERM if this is the main thread."""
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    """Serve on a bound socket until the process ends."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = MetricsApp(home, statuses, local=ip_address(listener.getsockname()[0]).is_loopback)
     create_server(

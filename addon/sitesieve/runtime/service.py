@@ -6,9 +6,11 @@ import os
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from multiprocessing.connection import wait
 
 from sitesieve import ports
 from sitesieve.console import login
@@ -16,9 +18,10 @@ from sitesieve.console.address import exposure_warning, own_names
 from sitesieve.decision.records import Request
 from sitesieve.home import Home
 from sitesieve.proxy.mitm_compat import certificates
+from sitesieve.runtime import allocator
 from sitesieve.runtime.classifier import run_classifier
 from sitesieve.runtime.status import SharedStatus
-from sitesieve.runtime.supervisor import supervise
+from sitesieve.runtime.supervisor import run_in_child, supervise
 from sitesieve.runtime.wiring import read_only_engine
 from sitesieve.runtime.worker import run_worker
 from sitesieve.settings.loader import SettingsLoader
@@ -44,6 +47,7 @@ def serve(
 ) -> None:
     names = own_names(console or "", console_names, "--console-name")
     _start_logging()
+    allocator.configure()
     ports.allow_many_sockets()
     policy_fault = _check(home)
     sockets = ports.listen(listen, "--listen", workers)
@@ -70,7 +74,9 @@ def serve(
         if advice := _password_advice(home):
             lines.append(f"           {advice}")
     if metrics_socket:
-        jobs["metrics"] = partial(_metrics, home, statuses, metrics_socket)
+        # A process of their own would take 20 MB. This one goes on if workers or console hang.
+        classify = jobs["classifier 1"]
+        jobs["classifier 1"] = partial(_with_metrics, classify, home, statuses, metrics_socket)
         lines.append(f"  metrics  {ports.url_of(metrics_socket)}/metrics")
     lines.append(f"  try      curl -x {ports.url_of(sockets[0])} -I http://example.com/")
     home.remember_store()
@@ -104,7 +110,8 @@ def _filtering_jobs(
 def _check(home: Home) -> str | None:
     """Whatever would stop a worker stops the start instead. Returns the policy file's mistake."""
     upgrade_policy_file(home)
-    with closing(Store(home.database)) as store:
+    with closing(Store(home.database, lazy=True)) as store:
+        run_in_child(partial(_migrate, store))  # alembic would keep 9 MB for good
         in_force = SettingsLoader(home, store).load_in_force()
         settings = in_force.settings
         engine = read_only_engine(store, settings)
@@ -118,6 +125,12 @@ def _check(home: Home) -> str | None:
     for source in settings.lists.missing:
         log.warning("%s is not in use until it has been downloaded", source)
     return in_force.policy_fault
+
+
+def _migrate(store: Store) -> None:
+    """A lazy store brings its tables up to date when it is first read."""
+    with closing(store), store.read():
+        pass
 
 
 def _password_advice(home: Home) -> str | None:
@@ -136,9 +149,17 @@ def _writes_to_journal() -> bool:
 
 
 def _console(home: Home, sock: socket.socket, names: Sequence[str]) -> None:
-    from sitesieve.console import server  # in the child, so that filtering does not wait for it
+    wait([sock])  # for the first visitor: many installations run for weeks without one
+    from sitesieve.console import server
 
     server.serve(home, read_only_engine, sock, names)
+
+
+def _with_metrics(
+    job: Callable[[], None], home: Home, statuses: SharedStatus, sock: socket.socket
+) -> None:
+    threading.Thread(target=_metrics, args=(home, statuses, sock), daemon=True).start()
+    job()
 
 
 def _metrics(home: Home, statuses: SharedStatus, sock: socket.socket) -> None:

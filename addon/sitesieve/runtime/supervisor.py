@@ -11,10 +11,12 @@ from collections.abc import Callable, Mapping
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
+from sitesieve.runtime import allocator
 from sitesieve_model.errors import InputError
 
 STOP_SECONDS = 8
 _RESTART_SECONDS = 1
+_RELEASE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,7 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
     # Children read one end of this pipe. It closes when we die, even by kill -9.
     parent_pipe = os.pipe()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    allocator.release_free_memory()
     running: dict[str, BaseProcess] = {}
     next_daily = 0.0
     try:
@@ -55,18 +58,52 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
                 child.kill()
 
 
+def run_in_child(job: Callable[[], object]) -> None:
+    """Do `job` in a process of its own, so that what it imports does not stay in memory.
+
+    An InputError or OSError is raised here as it was there. The caller has no threads.
+    """
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def report() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it, without a traceback
+        try:
+            job()
+        except (InputError, OSError) as error:
+            sender.send(error)
+        else:
+            sender.send(None)
+
+    child = context.Process(target=report, daemon=True)
+    with sender:
+        child.start()
+    with receiver:
+        error = receiver.recv()
+    child.join()
+    if error:
+        raise error
+
+
 def _child(job: Callable[[], None], parent_pipe: tuple[int, int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.set_threshold(10_000)
     os.close(parent_pipe[1])
     threading.Thread(target=_stop_with_parent, args=(parent_pipe[0],), daemon=True).start()
+    threading.Thread(target=_keep_releasing_memory, daemon=True).start()
     try:
         job()
     except InputError as error:
         log.error("%s", error)
         os._exit(2)
     os._exit(0)  # without waiting for threads, which may be stuck in a look-up
+
+
+def _keep_releasing_memory() -> None:
+    while True:
+        time.sleep(_RELEASE_SECONDS)
+        allocator.release_free_memory()
 
 
 def _stop_with_parent(parent_pipe: int) -> None:

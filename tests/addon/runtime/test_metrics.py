@@ -117,3 +117,28 @@ def test_a_running_proxy_counts_and_warns_of_its_ca_months_ahead(new_proxy, web)
     for said in (proxy.log, fetch(port, "/health")[1], proxy.cli("ca").stderr):
         assert "expires in 170 days" in said
     assert proxy.status(f"http://localhost:{port}/metrics") == 403
+
+
+def test_health_answers_while_the_worker_and_the_console_hang(new_proxy):
+    port = free_port()
+    proxy = new_proxy(args=["--metrics", str(port), "--console", str(free_port())])
+    proxy.start()
+    eventually(lambda: fetch(port, "/health")[0] == 200)
+    _parent, worker, _classifier, console = proxy.processes()
+    try:
+        worker.suspend()
+        console.suspend()
+        assert json.loads(fetch(port, "/health")[1])["workers"] == 1
+    finally:
+        worker.resume()
+        console.resume()
+
+
+def test_health_answers_again_when_the_classifier_is_replaced(new_proxy):
+    proxy = new_proxy(args=["--metrics", str(port := free_port())])
+    proxy.start()
+    eventually(lambda: fetch(port, "/health")[0] == 200)
+    classifier = proxy.processes()[-1]
+    classifier.kill()
+    eventually(lambda: classifier not in proxy.processes())
+    assert fetch(port, "/health")[0] == 200
