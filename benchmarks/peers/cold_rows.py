@@ -69,7 +69,7 @@ def morning(bench: Bench, scale: int = 1) -> Result:
         fronts = pick.choices(
             list(_FRONT_PAGES), list(_FRONT_PAGES.values()), k=_THIRD_PARTIES * scale
         )
-        sites = origins.new_sites(fronts, with_cdn=True)
+        sites = origins.new_sites(fronts, with_subdomains=True)
         hosts = [f"cdn.{site}" if number % 3 == 0 else site for number, site in enumerate(sites)]
         casinos = origins.new_sites([_PROMPT_CASINO] * _CASINOS * scale)
         pages = [pick.sample(hosts, pick.randint(40, 100)) for _ in range(_CLIENTS * scale)]

@@ -85,16 +85,16 @@ class Origins:
         (folder / "far-end").mkdir()
         stack.enter_context(running(far_end, self.handshakes, folder / "far-end"))
 
-    def new_sites(self, fronts: Iterable[str], *, with_cdn: bool = False) -> list[str]:
+    def new_sites(self, fronts: Iterable[str], *, with_subdomains: bool = False) -> list[str]:
         """A name that nobody has seen for each front page, which is named without its .html.
 
-        "wait2000front" is front.html after 2,000 ms. `with_cdn` gives each site a `cdn.` host too.
+        "wait2000front" is front.html after 2,000 ms. Subdomains are `cdn.` and `www.`.
         """
         sites = []
         for some in itertools.batched(fronts, _NAMES_PER_CERTIFICATE):
             batch = next(self._batches)
             names = [f"{front}-{batch}-{number}.test" for number, front in enumerate(some)]
-            hosts = [f"cdn.{name}" for name in names] if with_cdn else []
+            hosts = [f"*.{name}" for name in names] if with_subdomains else []
             certificate = self._authority.issue_cert(*names, *hosts).private_key_and_cert_chain_pem
             certificate.write_to_path(self._folder / f"{batch}.pem")
             sites += names
