@@ -18,8 +18,7 @@ from sitesieve.proxy import forms, own_pages, replies
 from sitesieve.proxy.access import AccessControl, distinct_hosts
 from sitesieve.proxy.forms import Forms
 from sitesieve.proxy.login import basic_credentials
-from sitesieve.proxy.mitm_compat.layers import is_addressed_to_proxy
-from sitesieve.proxy.mitm_compat.requests import ascii_host, raw_authority
+from sitesieve.proxy.mitm_compat.requests import ascii_host, is_addressed_to_proxy, raw_authority
 from sitesieve.proxy.own_host import FORMS, is_own_host
 from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.sessions import Session

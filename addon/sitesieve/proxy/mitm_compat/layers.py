@@ -1,10 +1,8 @@
 """Which protocol layers a connection gets, and how ours differ from mitmproxy's."""
 
 from collections.abc import Iterator
-from weakref import WeakSet
 
 from mitmproxy.connection import Connection, Server
-from mitmproxy.http import Request
 from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy import commands, events, layer, layers
 from mitmproxy.proxy.context import Context
@@ -22,16 +20,10 @@ from mitmproxy.proxy.mode_specs import UpstreamMode
 from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
 from sitesieve.proxy.mitm_compat.flow_control import NO_STREAM, Http2FlowControl
 from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, HeaderBuffer
+from sitesieve.proxy.mitm_compat.requests import mark_addressed_to_proxy
 
 MAX_BUFFERED_BODY_BYTES = 32_768
 """How much of a refused request's body is kept. Our own forms must fit in it."""
-
-_to_proxy: WeakSet[Request] = WeakSet()
-
-
-def is_addressed_to_proxy(request: Request) -> bool:
-    """Whether the request line names no host, as when a browser opens the proxy's own address."""
-    return request in _to_proxy
 
 
 def next_layer(context: Context, sent: bytes, hooks: HookDispatcher | None) -> layer.Layer | None:
@@ -59,7 +51,7 @@ class _Stream(http.HttpStream):
     def state_wait_for_request_headers(self, event: RequestHeaders) -> layer.CommandGenerator[None]:
         # mitmproxy goes on to fill in the host, after which a hook cannot tell.
         if self.mode is not http.HTTPMode.transparent and not event.request.host:
-            _to_proxy.add(event.request)
+            mark_addressed_to_proxy(event.request)
         yield from super().state_wait_for_request_headers(event)
 
     def state_consume_request_body(self, event: events.Event) -> layer.CommandGenerator[None]:
