@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
 from mitmproxy import connection, ctx, exceptions, http, tls
-from mitmproxy.proxy import layer
-from mitmproxy.proxy.layers.modes import Socks5AuthData
 from mitmproxy.proxy.mode_specs import UpstreamMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
@@ -21,8 +19,9 @@ from sitesieve.proxy.access import AccessControl, TlsHandling, Tunnel, distinct_
 from sitesieve.proxy.dialer import Dialer
 from sitesieve.proxy.flows import Flows, answer
 from sitesieve.proxy.hello import server_names
+from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
 from sitesieve.proxy.mitm_compat.connections import ConnectionControl
-from sitesieve.proxy.mitm_compat.layers import PinnedAddress
+from sitesieve.proxy.mitm_compat.hook_types import NextLayer, Socks5AuthData
 from sitesieve.proxy.mitm_compat.requests import ascii_host
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.sessions import Session
@@ -89,7 +88,7 @@ class FilterAddon:
     def socks5_auth(self, data: Socks5AuthData) -> None:
         self._sessions[data.client_conn.id].credentials = data.username, data.password
 
-    def next_layer(self, choice: layer.NextLayer) -> None:
+    def next_layer(self, choice: NextLayer) -> None:
         session = self._sessions.get(choice.context.client.id)
         control = session.connection if session else ConnectionControl(choice.context.client)
         control.choose_layer(choice)

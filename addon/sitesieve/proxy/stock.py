@@ -14,11 +14,8 @@ from sitesieve.decision.engine import Engine
 from sitesieve.home import Home
 from sitesieve.proxy.addon import FilterAddon
 from sitesieve.proxy.mitm_compat.certificates import ensure_authority
-from sitesieve.proxy.mitm_compat.options import (
-    SAFE_OPTIONS,
-    restart_listeners,
-    silence_connection_log,
-)
+from sitesieve.proxy.mitm_compat.master import register_addon, restart_listeners, shut_down
+from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 from sitesieve_model.errors import InputError
 
 _MODES = ("regular", "upstream", "socks5", "transparent")
@@ -68,14 +65,14 @@ class StockSetup:
     async def running(self) -> None:
         if self._started:
             self._started.engine.admission.protect_ports(await restart_listeners())
-            self.addons = [ctx.master.addons.register(self._started.addon)]
+            register_addon(self._started.addon)
+            self.addons = [self._started.addon]
 
     def done(self) -> None:
         """Also called when the script is reloaded or removed, which must leave no open proxy."""
         if self._started:
             self._started.stop()
-        ctx.options.update(server=False)
-        ctx.master.shutdown()
+        shut_down()
 
     def _start(self) -> None:
         silence_connection_log()

@@ -8,7 +8,10 @@ from sitesieve.home import Home
 
 
 def ensure_authority(home: Home) -> None:
-    """Make this installation's own CA, unless it has one."""
+    """Make this installation's own CA, unless it has one.
+
+    mitmproxy would name it after itself, and workers that start together would each make one.
+    """
     home.authority.mkdir(mode=0o700, exist_ok=True)
     with locked(home.authority / "lock"):
         if not (home.authority / f"{CONF_BASENAME}-ca.pem").exists():

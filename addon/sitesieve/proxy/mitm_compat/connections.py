@@ -9,7 +9,8 @@ from mitmproxy.proxy import layer
 
 from sitesieve.proxy.mitm_compat.dispatch import DirectHandler
 from sitesieve.proxy.mitm_compat.flow_control import PausingReader
-from sitesieve.proxy.mitm_compat.layers import Http, next_layer
+from sitesieve.proxy.mitm_compat.http_layer import Http
+from sitesieve.proxy.mitm_compat.layers import next_layer
 
 _ORIGIN_CONNECTIONS = 32
 

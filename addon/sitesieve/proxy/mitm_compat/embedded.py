@@ -1,4 +1,7 @@
-"""A mitmproxy with only the addons that filtering needs, fed with sockets that we accept."""
+"""A mitmproxy with only the addons that filtering needs, fed with sockets that we accept.
+
+mitmproxy can only serve sockets that it accepted itself, and none from which bytes have been read.
+"""
 
 import asyncio
 import socket
@@ -26,7 +29,8 @@ class EmbeddedMitmproxy:
         self._hooks = HookDispatcher([addon, disable_h2c.DisableH2C(), tls])
         self._master.options.update(server=False, mode=[], **SAFE_OPTIONS)
         tls.running()
-        # Drop a slow check of field types, which mitmproxy itself leaves out under `python -O`.
+        # For speed: this checks the type of each field of every message, and with it a small plain
+        # request costs 30% more CPU. mitmproxy itself leaves it out under `python -O`.
         http.MessageData.__post_init__ = lambda self: None  # type: ignore[method-assign]
 
     async def serve(

@@ -27,6 +27,7 @@ class Http2FlowControl:
         self._layer, self._h2 = layer, layer.h2_conn
         self._acknowledge = self._h2.acknowledge_received_data
         self._h2.acknowledge_received_data = self._defer_acknowledgement  # type: ignore[method-assign, assignment]
+        # h2 remembers 65,536 closed streams for each connection.
         self._h2._closed_streams._size_limit = _REMEMBERED  # type: ignore[attr-defined]
         if isinstance(layer, Http2Client):
             self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})

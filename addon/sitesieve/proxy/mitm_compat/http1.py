@@ -24,9 +24,9 @@ class HeaderBuffer(ReceiveBuffer):
         if not lines:
             return lines
         if self._connection.state == self._connection.read_body:
-            return []  # trailers, which a proxy may drop
+            return []  # mitmproxy raises on trailers, and a proxy may drop them
         while lines and _INTERIM.match(lines[0]):  # it would take 103 Early Hints for the answer
             lines = super().maybe_extract_lines()
-        if lines and _BODILESS.match(lines[0]):
+        if lines and _BODILESS.match(lines[0]):  # it would refuse a 204, and give a 304 a chunk
             return [line for line in lines if not line.lower().startswith(b"transfer-encoding:")]
         return lines
