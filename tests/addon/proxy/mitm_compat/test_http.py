@@ -1,0 +1,120 @@
+"""Each patch to HTTP, beside the fault in stock mitmproxy. If the fault goes, so can the patch."""
+
+import pytest
+from mitmproxy import http
+
+from sitesieve.proxy.mitm_compat import flow_control
+from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
+from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES
+from sitesieve.proxy.mitm_compat.http_stream import MAX_BUFFERED_BODY_BYTES
+from sitesieve.proxy.mitm_compat.requests import is_addressed_to_proxy
+from support.layers import GET, OK, Http2Peers, patched, stock
+
+PUT = b"PUT http://site.test/ HTTP/1.1\r\nHost: site.test\r\nContent-Length: 9000000\r\n\r\n"
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n"
+
+# In each of these tests, the fault shows in stock mitmproxy and not in ours.
+both = pytest.mark.parametrize(
+    ("make", "faulty"), [(stock, True), (patched, False)], ids=["stock", "patched"]
+)
+
+
+@both
+def test_an_interim_reply_is_taken_for_the_answer(make, faulty):
+    driver = make().from_client(GET).from_origin(b"HTTP/1.1 103 Early Hints\r\n\r\n" + OK)
+    assert (driver.answer != OK) is faulty
+
+
+def test_trailers_raise():
+    with pytest.raises(NotImplementedError):
+        stock().from_client(GET).from_origin(CHUNKED + b"Sum: 1\r\n\r\n")
+    driver = patched().from_client(GET).from_origin(CHUNKED + b"Sum: 1\r\n\r\n")
+    assert driver.answer == CHUNKED + b"\r\n"
+
+
+@both
+@pytest.mark.parametrize("status", [204, 304])
+def test_an_answer_with_no_body_may_not_say_chunked(make, faulty, status):
+    line = b"HTTP/1.1 %d Empty\r\n" % status
+    driver = make().from_client(GET).from_origin(line + b"Transfer-Encoding: chunked\r\n\r\n")
+    assert (driver.answer != line + b"\r\n") is faulty
+
+
+@both
+def test_a_head_of_any_size_is_buffered(make, faulty):
+    driver = make().from_client(b"GET /" + b"a" * MAX_UNREAD_BYTES)
+    assert (not driver.closed) is faulty
+
+
+@both
+def test_a_refused_upload_is_kept(make, faulty):
+    driver = make(requestheaders=lambda flow: setattr(flow, "response", http.Response.make(403)))
+    driver.from_client(PUT)
+    for _ in range(4):
+        driver.from_client(bytes(MAX_BUFFERED_BODY_BYTES))
+    assert (len(driver.layer.streams[1].request_body_buf) > MAX_BUFFERED_BODY_BYTES) is faulty
+
+
+@both
+def test_an_answer_does_not_end_before_its_upload(make, faulty):
+    driver = make().from_client(PUT + b"half").from_origin(CHUNKED + b"\r\n")
+    assert (driver.answer != CHUNKED + b"\r\n") is faulty
+
+
+@both
+def test_a_hook_cannot_tell_that_a_request_named_no_host(make, faulty):
+    seen = []
+    make(requestheaders=seen.append).from_client(b"GET / HTTP/1.1\r\nHost: site.test\r\n\r\n")
+    assert seen[0].request.host == "site.test"
+    assert (not is_addressed_to_proxy(seen[0].request)) is faulty
+
+
+@both
+def test_a_failed_connection_is_never_tried_again(make, faulty):
+    peers = Http2Peers(make, origin_alpn=None)
+    peers.driver.dial_error = "refused"
+    peers.get()
+    peers.get()
+    assert (len(peers.driver.origins) == 1) is faulty
+
+
+@pytest.mark.parametrize(("pinned", "connections"), [(False, 2), (True, 1)])
+def test_a_replaced_address_stops_reuse(pinned, connections):
+    driver, actual = stock().from_client(GET).from_origin(OK), ("127.0.0.1", 80)
+    address = PinnedAddress(driver.origins[0].address)
+    address.actual = actual
+    vars(driver.origins[0])["address"] = address if pinned else actual
+    assert (*driver.origins[0].address,) == actual
+    assert len(driver.from_client(GET).origins) == connections
+
+
+@both
+def test_http2_senders_get_a_window_without_bound(make, faulty):
+    peers = Http2Peers(make)
+    peers.get()
+    for sender in (peers.client, peers.origin):
+        assert (sender.remote_settings.initial_window_size > flow_control.WINDOW) is faulty
+
+
+@both
+def test_an_http2_origin_may_send_on_while_the_client_does_not_read(make, faulty):
+    peers, sent = Http2Peers(make), 0
+    peers.get()
+    peers.origin.send_headers(1, [(":status", "200")])
+    while sent < 2 * flow_control.WINDOW and peers.origin.local_flow_control_window(1) >= 16_384:
+        peers.origin.send_data(1, bytes(16_384))
+        peers.exchange()
+        sent += 16_384
+    assert (sent == 2 * flow_control.WINDOW) is faulty
+
+
+@both
+def test_every_http2_stream_is_remembered(make, faulty, monkeypatch):
+    monkeypatch.setattr(flow_control, "_REMEMBERED", 4)
+    peers = Http2Peers(make)
+    for _ in range(12):
+        peers.origin.send_headers(peers.get(), [(":status", "204")], end_stream=True)
+        peers.exchange()
+    to_origin = peers.driver.layer.connections[peers.driver.origins[0]].context.layers[-1]
+    assert (len(to_origin.our_stream_id) == 12) is faulty
+    assert (len(to_origin.h2_conn._closed_streams) > 4) is faulty
