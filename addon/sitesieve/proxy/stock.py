@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mitmproxy import addonmanager, connection, ctx
+from mitmproxy import addonmanager, connection, ctx, exceptions
 from mitmproxy.proxy.mode_specs import ProxyMode, UpstreamMode
 from yarl import URL
 
@@ -16,6 +16,7 @@ from sitesieve.proxy.addon import FilterAddon
 from sitesieve.proxy.mitm_compat.certificates import ensure_authority
 from sitesieve.proxy.mitm_compat.master import register_addon, restart_listeners, shut_down
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
+from sitesieve.proxy.mitm_compat.signing import SIGNING_OPTIONS, signing_fault
 from sitesieve_model.errors import InputError
 
 _MODES = ("regular", "upstream", "socks5", "transparent")
@@ -38,6 +39,7 @@ class StockSetup:
         self.addons: list[FilterAddon] = []
         self._start_filter = start
         self._started: StartedFilter | None = None
+        self._authority: Path | None = None
         self._tried = False
 
     def load(self, loader: addonmanager.Loader) -> None:
@@ -47,7 +49,12 @@ class StockSetup:
         store = os.environ.get("SITESIEVE_STORE", "")
         loader.add_option("sitesieve_store", str, store, "A postgresql:// URL for a shared store.")
 
-    def configure(self, _: set[str]) -> None:
+    def configure(self, updated: set[str]) -> None:
+        if self._authority and not updated.isdisjoint(SIGNING_OPTIONS):
+            # Scripts hear of a change before mitmproxy's TLS addon does, and this error undoes it.
+            values = {name: getattr(ctx.options, name, None) for name in SIGNING_OPTIONS}
+            if fault := signing_fault(values, self._authority):
+                raise exceptions.OptionsError(fault)
         if not self._tried:
             self._tried = True
             try:
@@ -86,6 +93,11 @@ class StockSetup:
         )
         home = Home.at(state, policy, options.sitesieve_store or None)
         ensure_authority(home)
+        chosen = [name for name in SIGNING_OPTIONS if name in options and options.has_changed(name)]
+        if fault := signing_fault(
+            {name: getattr(options, name) for name in chosen}, home.authority
+        ):
+            raise InputError(fault)
         started = self._start_filter(home, _upstream(modes, options.upstream_auth))
         # The policy admits clients; mitmdump's own log would print query strings.
         defaults = {
@@ -97,7 +109,7 @@ class StockSetup:
         }
         unset = [name for name in defaults if name in options and not options.has_changed(name)]
         options.update(**{name: defaults[name] for name in unset})
-        self._started = started
+        self._started, self._authority = started, home.authority
         log.info("sitesieve is filtering by %s", home.policy)
 
 

@@ -1,0 +1,58 @@
+"""Every certificate that the proxy shows is from this installation's CA, and within its dates.
+
+`certs` stands in for the emudhra options, which no test may set: mitmproxy would load their key.
+"""
+
+import subprocess
+
+import pytest
+
+from support.proxy import eventually
+
+BLOCK_ALL = '[default]\nblock_sites = ["*"]'
+
+
+@pytest.fixture
+def other_leaf(web, tmp_path):
+    file = tmp_path / "other.pem"
+    web.authority.issue_cert("a.test").private_key_and_cert_chain_pem.write_to_path(file)
+    return file
+
+
+@pytest.mark.parametrize("option", ["certs", "confdir"])
+def test_no_start_with_an_option_that_signs_otherwise(new_proxy, tmp_path, other_leaf, option):
+    (confdir := tmp_path / "confdir").mkdir()
+    if option == "certs":
+        (confdir / "config.yaml").write_text(f"certs: ['{other_leaf}']")
+    proxy = new_proxy("mitmdump", args=["--set", f"confdir={confdir}"])
+    done = subprocess.run(proxy.command(), capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert f"mitmproxy's option {option} " in done.stdout + done.stderr
+    assert "Traceback" not in done.stdout + done.stderr
+
+
+def test_such_an_option_is_refused_while_running(new_proxy, tmp_path, other_leaf):
+    (script := tmp_path / "change_options.py").write_text(f"""
+from mitmproxy import ctx, exceptions
+
+def requestheaders(flow):
+    if flow.request.path == "/change":
+        for change in ({{"certs": ["{other_leaf}"]}}, {{"confdir": "{tmp_path}"}}):
+            try:
+                ctx.options.update(**change)
+            except exceptions.OptionsError as error:
+                print("refused:", error)
+""")
+    proxy = new_proxy("mitmdump", BLOCK_ALL, args=["-s", script]).start()
+    proxy.curl("http://a.test/change")
+    eventually(lambda: proxy.log.count("refused: mitmproxy's option") == 2)
+    assert proxy.curl("https://a.test/").opened
+
+
+def test_run_reads_no_file_of_mitmproxys_options(new_proxy, tmp_path, other_leaf):
+    proxy = new_proxy("run", BLOCK_ALL)
+    proxy.env["HOME"] = str(tmp_path)
+    for folder in (proxy.state / "ca", tmp_path / ".mitmproxy"):
+        folder.mkdir()
+        (folder / "config.yaml").write_text(f"certs: ['{other_leaf}']")
+    assert proxy.start().curl("https://a.test/").opened
