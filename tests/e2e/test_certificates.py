@@ -56,3 +56,21 @@ def test_run_reads_no_file_of_mitmproxys_options(new_proxy, tmp_path, other_leaf
         folder.mkdir()
         (folder / "config.yaml").write_text(f"certs: ['{other_leaf}']")
     assert proxy.start().curl("https://a.test/").opened
+
+
+FIRST_LEAF_EXPIRED = """
+import datetime
+from mitmproxy import certs
+make, usual = certs.dummy_cert, certs.CERT_EXPIRY
+def expired(*args):
+    certs.dummy_cert, certs.CERT_EXPIRY = make, datetime.timedelta(days=1)
+    leaf, certs.CERT_EXPIRY = make(*args), usual
+    return leaf
+certs.dummy_cert = expired
+"""
+
+
+@pytest.mark.parametrize("kind", ["run", "mitmdump"])
+def test_a_cached_leaf_is_replaced_when_it_is_old_and_not_before(new_proxy, kind):
+    proxy = new_proxy(kind, BLOCK_ALL).patch(FIRST_LEAF_EXPIRED).start()
+    assert len({proxy.tls("a.test").getpeercert()["serialNumber"] for _ in range(2)}) == 1

@@ -20,6 +20,7 @@ from sitesieve.proxy.dialer import Dialer
 from sitesieve.proxy.flows import Flows, answer
 from sitesieve.proxy.hello import server_names
 from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
+from sitesieve.proxy.mitm_compat.certificates import drop_stale_leaf
 from sitesieve.proxy.mitm_compat.connections import ConnectionControl
 from sitesieve.proxy.mitm_compat.hook_types import NextLayer, Socks5AuthData
 from sitesieve.proxy.mitm_compat.requests import ascii_host
@@ -137,6 +138,9 @@ class FilterAddon:
         if tunnel.handling is TlsHandling.PASS:
             session.addresses, session.reroute = tunnel.addresses, tunnel.decision.reroute
         return tunnel.handling
+
+    def tls_start_client(self, data: tls.TlsData) -> None:
+        drop_stale_leaf(data)
 
     # It sends a request that can be read.
 

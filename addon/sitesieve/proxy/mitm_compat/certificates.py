@@ -1,10 +1,16 @@
-"""Making a certificate authority in the files that mitmproxy reads."""
+"""mitmproxy's store of certificates: our CA in its files, and the leaves in its cache."""
 
+from datetime import UTC, datetime, timedelta
+
+from mitmproxy import ctx, tls
 from mitmproxy.certs import CertStore
 from mitmproxy.options import CONF_BASENAME, KEY_SIZE
 
 from sitesieve.files.locks import locked
 from sitesieve.home import Home
+
+# A client's clock may differ from ours. mitmproxy dates a leaf from two days ago, for 199 days.
+_MARGIN_AT_START, _MARGIN_AT_END = timedelta(days=1), timedelta(days=30)
 
 
 def ensure_authority(home: Home) -> None:
@@ -18,3 +24,15 @@ def ensure_authority(home: Home) -> None:
             CertStore.create_store(
                 home.authority, CONF_BASENAME, KEY_SIZE, organization="sitesieve", cn="sitesieve"
             )
+
+
+def drop_stale_leaf(handshake: tls.TlsData) -> None:
+    """Have mitmproxy make a new leaf if the cached one nears either of its dates.
+
+    It never looks at them, so it would show an expired leaf for as long as it runs.
+    """
+    config = ctx.master.addons.get("tlsconfig")
+    entry, store = config.get_cert(handshake.context), config.certstore
+    start, end = entry.cert.notbefore + _MARGIN_AT_START, entry.cert.notafter - _MARGIN_AT_END
+    if not start < datetime.now(UTC) < end:
+        store.certs = {name: kept for name, kept in store.certs.items() if kept is not entry}
