@@ -15,6 +15,8 @@ USERS = {"ann": bcrypt.hashpw(b"right", bcrypt.gensalt(4))}
         ("Bearer YQ==", None),
         ("Basic /w==", None),
         ("Basic é", None),
+        ("Basic em/rOuQ=", ("zoë", "ä")),
+        ("Basic em/DqzrDpA==", ("zoë", "ä")),
         (None, None),
     ],
 )
@@ -38,3 +40,16 @@ def test_guessing_stops_for_that_client_and_a_changed_password_counts_at_once():
         assert not await logins.valid(changed, "owner", ("ann", "right"))
 
     asyncio.run(steps())
+
+
+def test_guesses_made_side_by_side_are_limited_too(monkeypatch):
+    checked = []
+    monkeypatch.setattr(login.bcrypt, "checkpw", lambda password, _: checked.append(password))
+
+    async def guesses():
+        logins = login.Logins()
+        tries = [logins.valid(USERS, "guesser", ("ann", str(number))) for number in range(100)]
+        return await asyncio.gather(*tries)
+
+    assert not any(asyncio.run(guesses()))
+    assert len(checked) == login.MAX_FAILURES
