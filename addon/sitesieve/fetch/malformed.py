@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import pycurl
 from yarl import URL
 
-from sitesieve.fetch.response import MAX_HEAD_BYTES, Head, Receiver
+from sitesieve.fetch.heads import MAX_HEAD_BYTES
+from sitesieve.fetch.response import Head, Receiver
 from sitesieve.fetch.transfer import Fault, TransferError
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")

@@ -4,13 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-MAX_HEAD_BYTES = 256 << 10
-"""With any interim responses and trailers."""
+from sitesieve.fetch.heads import read_head
 
-_STATUS = re.compile(r"(?ai)HTTP/[\d.]{1,3} +(\d{3})")
-_FOLD = re.compile(r"\n[ \t]")
-_FIELD = re.compile(r"(?am)^([\w!#$%&'*+.^`|~-]++)[ \t]*+:([^\n\0]*)")
-_LENGTH = re.compile(r"(?a)\d{1,18}(?=\s*(?:,|$))")
 _MEDIA_TYPE = re.compile(r"(?ai)(?!unknown/|application/unknown)[\w.+-]+/")
 
 
@@ -23,20 +18,21 @@ class Head:
     @classmethod
     def parse(cls, lines: bytes | bytearray) -> Self | None:
         """None for an interim response, or for lines that hold no status."""
-        text = lines.decode(errors="surrogateescape").replace("\r", "")
-        status = _STATUS.search(text)
-        if not status or status[1].startswith("1"):
+        mended = read_head(bytes(lines))
+        if not mended or mended.status < 200:
             return None
-        fields = _FIELD.findall(_FOLD.sub(" ", text[status.end() :]))
-        headers = {name.lower(): value.strip(" \t") for name, value in fields}
+        headers = {
+            name.decode().lower(): value.decode(errors="surrogateescape")
+            for name, value in mended.fields
+        }
         if not _MEDIA_TYPE.match(headers.get("content-type", "")):
             headers.pop("content-type", None)
-        return cls(int(status[1]), headers)
+        return cls(mended.status, headers)
 
     @property
     def length(self) -> int | None:
-        digits = _LENGTH.match(self.headers.get("content-length", ""))
-        return int(digits[0]) if digits and "transfer-encoding" not in self.headers else None
+        stated = self.headers.get("content-length")
+        return int(stated) if stated else None
 
     @property
     def framed(self) -> bool:

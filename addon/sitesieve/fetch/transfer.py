@@ -4,7 +4,8 @@ from enum import Enum, auto
 
 import pycurl
 
-from sitesieve.fetch.response import MAX_HEAD_BYTES, Head, Receiver
+from sitesieve.fetch.heads import MAX_HEAD_BYTES
+from sitesieve.fetch.response import Head, Receiver
 
 _ABORT = -1  # any count but that of the bytes given
 _E_HTTP2_STREAM, _E_TOO_LARGE = 92, 100  # pycurl has no names for these

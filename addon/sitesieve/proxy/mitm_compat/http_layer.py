@@ -9,11 +9,12 @@ from mitmproxy.proxy.layers.http._events import (
     ResponseData,
 )
 from mitmproxy.proxy.layers.http._http1 import Http1Connection
-from mitmproxy.proxy.layers.http._http2 import Http2Connection, Http2Server
+from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection, Http2Server
 
 from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
 from sitesieve.proxy.mitm_compat.flow_control import NO_STREAM, Http2FlowControl
-from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, HeaderBuffer
+from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, MessageBuffer, ResponseBuffer
+from sitesieve.proxy.mitm_compat.http2 import mend_responses
 from sitesieve.proxy.mitm_compat.http_stream import Stream
 
 
@@ -22,7 +23,7 @@ class Http(http.HttpLayer):
         super().__init__(context, mode)
         self._hooks = hooks
         self._flow_control: dict[Connection, Http2FlowControl] = {}
-        self._header_buffers: dict[Connection, HeaderBuffer] = {}
+        self._buffers: dict[Connection, MessageBuffer] = {}
 
     def is_waiting(self) -> bool:
         """Whether a request waits for a verdict or a connection, and queues what it is sent."""
@@ -58,15 +59,13 @@ class Http(http.HttpLayer):
             # mitmproxy would make this and start it at once, before we could set its window.
             self.connections[client] = Http2Server(self.context.fork())
             self._patch_connection(client, self.connections[client])
+        elif isinstance(event, events.ConnectionClosed) and self._has_cut_head(event.connection):
+            yield from super()._handle_event(events.DataReceived(event.connection, b"\r\n\r\n"))
         yield from super()._handle_event(event)
         if starting and client not in self._flow_control:
             self._patch_connection(client, self.connections[client])
         elif isinstance(event, events.DataReceived):
-            for sender in [
-                c for c, buffer in self._header_buffers.items() if len(buffer) > MAX_UNREAD_BYTES
-            ]:
-                del self._header_buffers[sender]
-                yield commands.CloseConnection(sender)
+            yield from self._close_overfull()
         for sender, control in list(self._flow_control.items()):
             for stream_id in list(control.unacknowledged):
                 yield from self._grant(sender, control, stream_id)
@@ -74,8 +73,23 @@ class Http(http.HttpLayer):
     def _patch_connection(self, connection: Connection, protocol_layer: layer.Layer) -> None:
         if isinstance(protocol_layer, Http2Connection):
             self._flow_control[connection] = Http2FlowControl(protocol_layer)
+            if isinstance(protocol_layer, Http2Client):
+                mend_responses(protocol_layer)
         elif isinstance(protocol_layer, Http1Connection):
-            self._header_buffers[connection] = protocol_layer.buf = HeaderBuffer(protocol_layer)
+            kind = MessageBuffer if connection is self.context.client else ResponseBuffer
+            self._buffers[connection] = protocol_layer.buf = kind(protocol_layer)
+
+    def _has_cut_head(self, closed: Connection) -> bool:
+        """Browsers take the end of a plain connection for the end of an answer's head."""
+        buffer = self._buffers.get(closed)
+        return isinstance(buffer, ResponseBuffer) and buffer.has_partial_head() and not closed.tls
+
+    def _close_overfull(self) -> layer.CommandGenerator[None]:
+        """mitmproxy would buffer a head of any size."""
+        for sender, buffer in list(self._buffers.items()):
+            if len(buffer) > MAX_UNREAD_BYTES:
+                del self._buffers[sender]
+                yield commands.CloseConnection(sender)
 
     def _grant(
         self, sender: Connection, control: Http2FlowControl, stream_id: int
@@ -100,4 +114,4 @@ class Http(http.HttpLayer):
             if over and not used:
                 del self.connections[server]
                 self._flow_control.pop(server, None)
-                self._header_buffers.pop(server, None)
+                self._buffers.pop(server, None)

@@ -118,3 +118,59 @@ def test_every_http2_stream_is_remembered(make, faulty, monkeypatch):
     to_origin = peers.driver.layer.connections[peers.driver.origins[0]].context.layers[-1]
     assert (len(to_origin.our_stream_id) == 12) is faulty
     assert (len(to_origin.h2_conn._closed_streams) > 4) is faulty
+
+
+@both
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"HTTP/1.1 200 OK\r\nContent-Length : 2\r\n\r\nhi",
+        b"HTTP/1.1 200 OK\r\nA b: c\r\nno colon\r\nContent-Length: 2\r\n\r\nhi",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 02, 2\r\n\r\nhi",
+        b"\r\n http/1.1  200 OK\r\nContent-Length: 2\r\n\r\nhi",
+    ],
+)
+def test_a_faulty_head_is_refused(make, faulty, sent):
+    assert (make().from_client(GET).from_origin(sent).answer != OK) is faulty
+
+
+@both
+def test_chunks_with_bare_line_feeds_are_refused(make, faulty):
+    sent = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\nhi\n0\n\n"
+    assert (make().from_client(GET).from_origin(sent).answer != CHUNKED + b"\r\n") is faulty
+
+
+@both
+def test_a_head_that_ends_with_the_connection_is_refused(make, faulty):
+    driver = make().from_client(GET).from_origin(b"HTTP/1.0 302 Found\r\nLocation: /a\r\n")
+    assert (b" 502 " in driver.origin_closes().answer) is faulty
+
+
+@pytest.mark.parametrize(("port", "shown"), [(b"", True), (b":8080", False)])
+def test_an_answer_with_no_head_is_shown_only_from_the_webs_ports(port, shown):
+    request = GET.replace(b"site.test", b"site.test" + port)
+    assert stock().from_client(request).from_origin(b"<p>Only a body").answer == b""
+    answer = patched().from_client(request).from_origin(b"<p>Only a body").answer
+    assert (answer == b"HTTP/1.0 200 OK\r\n\r\n<p>Only a body") is shown
+
+
+@both
+def test_a_request_after_a_blank_line_waits(make, faulty):
+    assert (not make().from_client(b"\r\n" + GET).origins) is faulty
+
+
+@both
+@pytest.mark.parametrize(
+    "field",
+    [("a", "b "), ("connection", "close"), ("content-length", "1"), ("a", "b" * 70_000)],
+    ids=["a space", "connection", "a wrong length", "a large head"],
+)
+def test_a_faulty_http2_head_ends_the_connection(make, faulty, field):
+    peers = Http2Peers(make)
+    peers.client.decoder.max_header_list_size = 100_000
+    stream = peers.get()
+    peers.client.streams[stream]._track_content_length = lambda *_: None  # as a browser
+    peers.origin.send_headers(stream, [(":status", "200"), field])
+    peers.origin.send_data(stream, b"hi", end_stream=True)
+    peers.exchange()
+    assert bool(peers.driver.closed) is faulty

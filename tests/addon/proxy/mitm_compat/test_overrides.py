@@ -9,14 +9,15 @@ import pytest
 from sitesieve.proxy import mitm_compat
 
 # Public methods that are ours alone. Any other must override one of its base class's.
-ADDED = {"Http.is_waiting", "Http.is_backed_up"}
+ADDED = {"Http.is_waiting", "Http.is_backed_up", "MessageBuffer.has_partial_head"}
 
 
 def subclass_methods():
     for found in pkgutil.iter_modules(mitm_compat.__path__, f"{mitm_compat.__name__}."):
         for _, ours in inspect.getmembers(importlib.import_module(found.name), inspect.isclass):
             base = ours.__mro__[1]
-            if ours.__module__ == found.name and base.__module__.startswith(("mitmproxy", "h11")):
+            packages = {parent.__module__.partition(".")[0] for parent in ours.__mro__}
+            if ours.__module__ == found.name and packages & {"mitmproxy", "h11"}:
                 for name, method in vars(ours).items():
                     is_private = name.startswith("_") and name != "_handle_event"
                     if inspect.isfunction(method) and not is_private:
