@@ -38,4 +38,6 @@ def has_partial_head(client: Http2Server) -> bool:
 def _mended(fields: list[Field]) -> list[Field]:
     status = [field for field in fields if field[0] == b":status"]
     others = [(name.lower(), value) for name, value in mend_fields(fields, may_be_chunked=False)]
-    return status + [field for field in others if field[0] not in _HTTP1_ONLY]
+    lengths_differ = sum(name == b"content-length" for name, _ in others) > 1
+    dropped = _HTTP1_ONLY | {b"content-length"} if lengths_differ else _HTTP1_ONLY
+    return status + [field for field in others if field[0] not in dropped]
