@@ -24,6 +24,7 @@ def ask(sock, text):
         "barred.test.",
         "a_b.barred.test",
         "xn--bcher-kva.test",
+        "xn--strae-oqa.test",
         "2130708743",
         "0x7f.0.9.7",
     ],
@@ -32,6 +33,14 @@ def test_spellings(proxy, host):
     proxy.policy(POLICY + 'decrypt = "never"')
     assert ask(proxy.socket(), f"CONNECT {host}:443 HTTP/1.1\r\n\r\n") == 403
     assert ask(proxy.socket(), f"GET http://{host}/ HTTP/1.1\r\nHost: {host}\r\n\r\n") == 403
+
+
+@pytest.mark.parametrize("decrypt", ["never", "all"])
+def test_international_names_reach_their_sites(proxy, web, decrypt):
+    proxy.policy(f'[default]\ndecrypt = "{decrypt}"')
+    for name in ("xn--fu-hia.test", "xn--nxasmm1c.test", "xn--mnchen-3ya.test"):  # ß, ς and ü
+        for scheme in ("http", "https"):
+            assert proxy.curl(f"{scheme}://{web.site(RECIPES, name)}/a").body == f"from {name}"
 
 
 def test_a_blocked_name_in_the_host_header(proxy, web):

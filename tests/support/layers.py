@@ -6,6 +6,9 @@ import h2.config
 import h2.connection
 from mitmproxy import connection, options
 from mitmproxy.addons.proxyserver import Proxyserver
+from mitmproxy.http import MessageData, Request
+from mitmproxy.net import check
+from mitmproxy.net.http import url
 from mitmproxy.proxy import commands, context, events
 from mitmproxy.proxy.layers import http
 
@@ -127,3 +130,15 @@ class Http2Peers:
                 self.origin.receive_data(driver.sent.pop(driver.origins[-1], b""))
                 driver.from_origin(self.origin.data_to_send())
             self.client_events += self.client.receive_data(driver.sent.pop(driver.client, b""))
+
+
+def restore_afterwards(monkeypatch):
+    """Have the patches that hold for a whole process undone when the test ends."""
+    for owner, name in (
+        (MessageData, "__post_init__"),
+        (Request, "authority"),
+        (check, "is_valid_host"),
+        (url, "is_valid_host"),
+        (url, "parse_authority"),
+    ):
+        monkeypatch.setattr(owner, name, vars(owner)[name])

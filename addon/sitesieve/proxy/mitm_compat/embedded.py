@@ -16,6 +16,7 @@ from mitmproxy.proxy.layers import modes
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from sitesieve.proxy.mitm_compat.dispatch import DirectHandler, HookDispatcher
+from sitesieve.proxy.mitm_compat.names import keep_names_ascii
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 
 
@@ -23,6 +24,7 @@ class EmbeddedMitmproxy:
     def __init__(self, addon: object, confdir: Path) -> None:
         """Make it on the running event loop."""
         silence_connection_log()
+        keep_names_ascii()
         self._server, tls = proxyserver.Proxyserver(), tlsconfig.TlsConfig()
         self._master = master.Master(options.Options(confdir=str(confdir)))
         self._master.addons.add(self._server, tls)

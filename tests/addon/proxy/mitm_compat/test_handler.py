@@ -22,13 +22,13 @@ from sitesieve.proxy.mitm_compat.embedded import EmbeddedMitmproxy
 from sitesieve.proxy.mitm_compat.flow_control import PausingReader
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS
 from sitesieve.tls import authority
-from support.layers import GET, new_context, stock
+from support.layers import GET, new_context, restore_afterwards, stock
 
 
 @pytest.fixture
 def embed(home, monkeypatch):
     """Makes an EmbeddedMitmproxy, and afterwards undoes what that changes for the whole process."""
-    monkeypatch.setattr(http.MessageData, "__post_init__", http.MessageData.__post_init__)
+    restore_afterwards(monkeypatch)
     monkeypatch.setattr("mitmproxy.log.LegacyLogEvents.install", lambda self: None)
     ensure_authority(home)
     return lambda addon: EmbeddedMitmproxy(addon, home.authority)

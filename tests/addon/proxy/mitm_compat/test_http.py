@@ -7,8 +7,9 @@ from sitesieve.proxy.mitm_compat import flow_control
 from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
 from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES
 from sitesieve.proxy.mitm_compat.http_stream import MAX_BUFFERED_BODY_BYTES
+from sitesieve.proxy.mitm_compat.names import keep_names_ascii
 from sitesieve.proxy.mitm_compat.requests import is_addressed_to_proxy
-from support.layers import GET, OK, Http2Peers, patched, stock
+from support.layers import GET, OK, Http2Peers, patched, restore_afterwards, stock
 
 PUT = b"PUT http://site.test/ HTTP/1.1\r\nHost: site.test\r\nContent-Length: 9000000\r\n\r\n"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n"
@@ -174,3 +175,15 @@ def test_a_faulty_http2_head_ends_the_connection(make, faulty, field):
     peers.origin.send_data(stream, b"hi", end_stream=True)
     peers.exchange()
     assert bool(peers.driver.closed) is faulty
+
+
+@both
+def test_names_are_decoded_by_idna_2003(make, faulty, monkeypatch):
+    restore_afterwards(monkeypatch)
+    if not faulty:
+        keep_names_ascii()
+    driver = make().from_client(GET.replace(b"site", b"xn--strae-oqa"))
+    assert (not driver.origins) is faulty
+    peers = Http2Peers(make, origin_alpn=None)
+    peers.get("xn--bcher-kva.test")
+    assert ("Host: bücher".encode() in peers.driver.sent[peers.driver.origins[0]]) is faulty
