@@ -23,7 +23,6 @@ from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
 from sitesieve.proxy.mitm_compat.certificates import drop_stale_leaf
 from sitesieve.proxy.mitm_compat.connections import ConnectionControl
 from sitesieve.proxy.mitm_compat.hook_types import NextLayer, Socks5AuthData
-from sitesieve.proxy.mitm_compat.requests import ascii_host
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.sessions import Session
 from sitesieve.settings.current import Settings
@@ -45,7 +44,7 @@ def _refusing(flow: http.HTTPFlow) -> Iterator[None]:
 
 
 def _tunnel_request(host: str, port: int, session: Session, user: str | None) -> Request:
-    return Request(session.client, distinct_hosts([ascii_host(host)])[0], port, user=user)
+    return Request(session.client, distinct_hosts([host])[0], port, user=user)
 
 
 class FilterAddon:

@@ -18,7 +18,7 @@ from sitesieve.proxy import forms, own_pages, replies
 from sitesieve.proxy.access import AccessControl, distinct_hosts
 from sitesieve.proxy.forms import Forms
 from sitesieve.proxy.login import basic_credentials
-from sitesieve.proxy.mitm_compat.requests import ascii_host, is_addressed_to_proxy, raw_authority
+from sitesieve.proxy.mitm_compat.requests import is_addressed_to_proxy, raw_authority
 from sitesieve.proxy.own_host import FORMS, is_own_host
 from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.sessions import Session
@@ -64,7 +64,7 @@ class Flows:
         if not self._engine.admission.admits_address(session.client):
             raise Refused(replies.NOT_ADMITTED)
         if is_addressed_to_proxy(sent) or await self._is_own_address(flow):
-            host, path = distinct_hosts([ascii_host(sent.host)])[0], without_query(sent.path)
+            host, path = distinct_hosts([sent.host])[0], without_query(sent.path)
             raise Refused(own_pages.serve(self._home, host, sent.port, path))
         request = await self._request(session, flow)
         if is_own_host(request.host) or sent.path.startswith(FORMS):
@@ -112,7 +112,7 @@ class Flows:
         if sent.port != client.sockname[1] or isinstance(client.proxy_mode, TransparentMode):
             return False
         routes = self._engine.settings.routes
-        found = await routes.resolve(distinct_hosts([ascii_host(sent.host)])[0], sent.port)
+        found = await routes.resolve(distinct_hosts([sent.host])[0], sent.port)
         return any(port == sent.port and is_this_machine(address) for address, port in found)
 
     async def _request(self, session: Session, flow: http.HTTPFlow) -> Request:
@@ -123,7 +123,7 @@ class Flows:
         except ValueError:
             raise Refused(replies.MALFORMED) from None
         server_names = session.tunnel.request.aliases if session.tunnel else ()
-        host, *aliases = distinct_hosts([ascii_host(sent.host), *server_names, *claimed])
+        host, *aliases = distinct_hosts([sent.host, *server_names, *claimed])
         request = Request(
             session.client, host, sent.port, tuple(aliases), sent.path, user, flow.client_conn.tls
         )

@@ -16,10 +16,5 @@ def is_addressed_to_proxy(request: http.Request) -> bool:
     return request in _to_proxy
 
 
-def ascii_host(host: str) -> str:
-    """Undo mitmproxy's decoding of punycode, with the codec that it used."""
-    return host if host.isascii() else host.encode("idna").decode()
-
-
 def raw_authority(request: http.Request) -> str:
     return request.data.authority.decode("latin-1")
