@@ -23,6 +23,8 @@ def test_socks5(new_proxy, web):
         for site, status in ((casino, 403), (food, 200)):  # by address, so by Host and SNI alone
             by_address = ("--resolve", f"{site}:{port}:127.0.0.1")
             assert proxy.status(f"{scheme}://{site}/", *by_address, scheme="socks5") == status
+    assert proxy.status(f"https://{food}:{web.https}/", scheme="socks5h") == 200
+    proxy.policy(extra="connect_ports = [443]")
     assert proxy.status(f"https://{food}:{web.https}/", scheme="socks5h") == 0
 
 

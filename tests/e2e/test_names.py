@@ -56,7 +56,7 @@ def test_a_blocked_name_in_the_host_header(proxy, web):
 
 def test_plain_http_inside_a_tunnel_is_judged_too(proxy, web):
     site = web.site(RECIPES)
-    proxy.policy(POLICY, extra="connect_ports = [443, 80]")
+    proxy.policy(POLICY)
     assert ask(proxy.tunnel(f"{site}:80"), "GET / HTTP/1.1\r\nHost: barred.test\r\n\r\n") == 403
     absolute = f"GET http://barred.test/ HTTP/1.1\r\nHost: {site}\r\n\r\n"
     assert ask(proxy.tunnel(f"{site}:80"), absolute) == 403
@@ -103,11 +103,25 @@ def test_what_is_no_name_is_refused(proxy, host):
     assert ask(proxy.socket(), f"CONNECT {host}:443 HTTP/1.1\r\n\r\n") == 400
 
 
-def test_connect_is_for_port_443_only(proxy, web):
+def test_any_port_is_open_that_a_browser_would_dial(proxy, web):
     proxy.policy(POLICY)
     site = web.site(RECIPES)
+    assert proxy.status(f"https://{site}:{web.https}/") == 200
+    for port in (80, 8080, 8443):
+        assert ask(proxy.socket(), f"CONNECT {site}:{port} HTTP/1.1\r\n\r\n") == 200
+    for port in (22, 25, 465, 587, 853, 993):
+        assert ask(proxy.socket(), f"CONNECT {site}:{port} HTTP/1.1\r\n\r\n") == 403
+        assert proxy.status(f"http://{site}:{port}/") == 403
+
+
+def test_connect_ports_lists_all_the_ports_for_tunnels(proxy, web):
+    proxy.policy(POLICY, extra="connect_ports = [443, 993]")
+    site = web.site(RECIPES)
     assert proxy.curl(f"https://{site}:{web.https}/").tunnel == 403
+    assert ask(proxy.socket(), f"CONNECT {site}:80 HTTP/1.1\r\n\r\n") == 403
     assert web.fetches(site) == []
+    assert ask(proxy.socket(), f"CONNECT {site}:993 HTTP/1.1\r\n\r\n") == 200
+    assert proxy.status(f"http://{site}:{web.http}/") == 200
 
 
 def test_path_rules(proxy, web):

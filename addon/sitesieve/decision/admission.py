@@ -12,6 +12,16 @@ from sitesieve.policy.rules import within
 from sitesieve.settings.current import CurrentSettings
 from sitesieve_model.hosts import is_address
 
+# The ports that browsers refuse to dial (the Fetch standard's "bad ports"), where a request could
+# pass for mail, SSH or the like; and 853 and 2525, for DNS over TLS and for mail.
+_NOT_WEB_PORTS = frozenset({
+    0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101,
+    102, 103, 104, 109, 110, 111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427,
+    465, 512, 513, 514, 515, 526, 530, 531, 532, 540, 548, 554, 556, 563, 587, 601, 636, 853, 989,
+    990, 993, 995, 1719, 1720, 1723, 2049, 2525, 3659, 4045, 4190, 5060, 5061, 6000, 6566, 6665,
+    6666, 6667, 6668, 6669, 6679, 6697, 10080,
+})  # fmt: skip
+
 
 class Admission:
     """Each `check_` method returns the refusal, or None if the request may go on."""
@@ -46,10 +56,14 @@ class Admission:
             return refusal(request, f"{request.user} is not in network.htpasswd", 407)
         return refusal(request, "this client must log in first", 407)
 
-    def check_port(self, tunnel: Request) -> Decision | None:
-        if self._behind_squid or tunnel.port in self._current.settings.policy.network.connect_ports:
+    def check_port(self, request: Request) -> Decision | None:
+        """Where `connect_ports` is set, it alone says where tunnels may go."""
+        listed = self._current.settings.policy.network.connect_ports
+        if self._behind_squid or request.port in (listed or ()):
             return None
-        return refusal(tunnel, f"port {tunnel.port} is not in network.connect_ports")
+        if request.port in _NOT_WEB_PORTS or (request.tls and listed is not None):
+            return refusal(request, f"port {request.port} is not in network.connect_ports")
+        return None
 
     def check_addresses(self, request: Request, addresses: list[Address]) -> Decision | None:
         for address in addresses:
@@ -59,10 +73,7 @@ class Admission:
 
     def check_request(self, request: Request) -> Decision | None:
         """All that the proxy checks before it judges a request, for a caller that has it whole."""
-        refused = self.check_client(request)
-        if not refused and request.tls:
-            return self.check_port(request)
-        return refused
+        return self.check_client(request) or self.check_port(request)
 
     async def check_destination(
         self, request: Request, decision: Decision, *, resolve: bool = True

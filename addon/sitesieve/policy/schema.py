@@ -120,7 +120,7 @@ class ListSource(PolicyTable):
 
 class Network(PolicyTable):
     clients: v.AddressList = tuple(map(parse_range, _LOOPBACK + _PRIVATE))
-    connect_ports: tuple[v.Port, ...] = (443,)
+    connect_ports: tuple[v.Port, ...] | None = None
     fetch_private: v.AddressList = ()
     fetches_per_client: Annotated[int, Field(ge=1)] | None = None
     ca_file: v.File | None = None

@@ -128,6 +128,8 @@ class AccessControl:
     async def resolve(self, request: Request, decision: Decision) -> list[Address]:
         """The addresses that an allowed request is to go to."""
         settings = self.engine.settings
+        if not request.tls:  # a tunnel's port was checked when it opened
+            self.check_port(request)
         addresses = await settings.routes.resolve(decision.reroute or request.host, request.port)
         if refused := self._admission.check_addresses(request, addresses):
             raise self._refuse(request, refused)
