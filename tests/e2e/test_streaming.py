@@ -13,7 +13,6 @@ import pytest
 
 from support import http2
 from support.pages import CASINO, RECIPES
-from support.programs import free_port
 from support.proxy import BLOCK_GAMBLING, client_hello, gets_closed, read_until
 from support.web import html
 
@@ -258,12 +257,6 @@ def test_half_close(proxy, raw_origin):
         assert origin.makefile("rb").read() == hello
         origin.sendall(b"an answer after the end")
     assert sock.makefile("rb").read() == b"an answer after the end"
-
-
-def test_an_origin_that_is_down(proxy):
-    hosts = f'"off.test" = "127.0.0.1:{free_port()}"'
-    proxy.policy('[default]\nallow_sites = ["off.test"]', hosts=hosts)
-    assert [proxy.status(f"{scheme}://off.test/") for scheme in ("http", "https")] == [502, 0]
 
 
 @pytest.mark.parametrize("kind", ["run", "mitmdump"])

@@ -1,5 +1,6 @@
 """Driving mitmproxy's layers with no sockets, stock or with our patches."""
 
+import time
 from collections import defaultdict, deque
 
 import h2.config
@@ -10,6 +11,7 @@ from mitmproxy.http import MessageData, Request
 from mitmproxy.net import check
 from mitmproxy.net.http import url
 from mitmproxy.proxy import commands, context, events
+from mitmproxy.proxy.layer import NextLayer
 from mitmproxy.proxy.layers import http
 
 from sitesieve.proxy.mitm_compat.http_layer import Http
@@ -90,7 +92,7 @@ class Driver:
         origin.error = self.dial_error
         if not self.dial_error:
             origin.state, origin.alpn = connection.ConnectionState.OPEN, self.origin_alpn
-            origin.timestamp_start = 1
+            origin.timestamp_start = time.time()
         return events.OpenConnectionCompleted(command, self.dial_error)
 
 
@@ -137,6 +139,7 @@ def restore_afterwards(monkeypatch):
     for owner, name in (
         (MessageData, "__post_init__"),
         (Request, "authority"),
+        (NextLayer, "__init__"),
         (check, "is_valid_host"),
         (url, "is_valid_host"),
         (url, "parse_authority"),

@@ -9,12 +9,13 @@ from functools import lru_cache
 from cachetools import TTLCache
 
 from sitesieve.decision.engine import Engine
-from sitesieve.decision.records import Decision, Request, refusal
+from sitesieve.decision.records import Cause, Decision, Request, refusal
 from sitesieve.fetch.routes import Address
-from sitesieve.proxy import replies
+from sitesieve.policy.actions import Action
+from sitesieve.proxy import replies, unreachable
 from sitesieve.proxy.login import Credentials, Logins
 from sitesieve.proxy.own_host import is_own_host
-from sitesieve.proxy.replies import Refused
+from sitesieve.proxy.replies import Refused, Reply
 from sitesieve.proxy.watchlist import Watch, Watchlist
 from sitesieve_model.hosts import BadHost, normalise
 
@@ -50,6 +51,12 @@ class Tunnel:
     """The notifier's count when it was judged. The decision holds while that count does."""
     addresses: list[Address] = field(default_factory=list)
     """Where it may go, if it is allowed."""
+    failure: Reply | None = None
+    """The page that says why its site, though allowed, cannot be reached."""
+
+    @property
+    def may_show_page(self) -> bool:
+        return self.decision.decrypt != "never"
 
 
 class AccessControl:
@@ -81,13 +88,34 @@ class AccessControl:
 
     async def judge_connect(self, request: Request) -> Tunnel:
         """Judge a CONNECT. It is refused here only if no page could be shown inside the tunnel."""
-        self.check_port(request)
-        tunnel = await self._judge_tunnel(request)
+        tunnel = await self.judge_unread(request)
         if tunnel.handling is TlsHandling.CLOSE:
             raise self._refuse(request, tunnel.decision)
-        if tunnel.decision.allowed:
-            tunnel.addresses = await self.resolve(request, tunnel.decision)
         return tunnel
+
+    async def judge_unread(self, request: Request) -> Tunnel:
+        """Judge a tunnel in which neither TLS nor HTTP has begun."""
+        self.check_port(request)
+        tunnel = await self._judge_tunnel(request)
+        if tunnel.decision.allowed:
+            await self._find_addresses(tunnel)
+        return tunnel
+
+    def for_own_protocol(self, decision: Decision) -> Decision:
+        """The decision on bytes that are neither TLS nor HTTP, given the one on their site.
+
+        They could carry anything, so only a grant or an entry for the whole site lets them pass.
+        """
+        if not decision.allowed or decision.would or decision.cause is Cause.GRANT:
+            return decision
+        entry = decision.facts.rule if decision.facts else None
+        is_listed = entry is not None and entry[1] is Action.ALLOW
+        if is_listed and decision.rules and not decision.rules.sites.has_paths(decision.host):
+            return decision
+        reason = "it speaks neither TLS nor HTTP, and no rule allows the whole site"
+        if self.engine.settings.policy.mode == "monitor":
+            return replace(decision, reason=reason, would=Action.BLOCK)
+        return replace(decision, reason=reason, action=Action.BLOCK)
 
     async def judge_hello(
         self, request: Request, server_names: list[str], earlier: Tunnel | None
@@ -97,13 +125,17 @@ class AccessControl:
             aliases = distinct_hosts([request.host, *server_names])[1:]
             request = replace(request, aliases=tuple(aliases))
         unchanged = earlier and earlier.change_count == self.engine.notifier.count
-        if earlier and unchanged and earlier.request.aliases == request.aliases:
+        if (
+            earlier
+            and (unchanged or earlier.failure)
+            and earlier.request.aliases == request.aliases
+        ):
             return earlier
         tunnel = await self._judge_tunnel(request)
         if earlier:
             tunnel.decision.waited += earlier.decision.waited
         if tunnel.handling is TlsHandling.PASS:
-            tunnel.addresses = await self.resolve(request, tunnel.decision)
+            await self._find_addresses(tunnel)
         return tunnel
 
     def watch_tunnel(self, tunnel: Tunnel, close: Callable[[], None]) -> Watch:
@@ -127,15 +159,29 @@ class AccessControl:
 
     async def resolve(self, request: Request, decision: Decision) -> list[Address]:
         """The addresses that an allowed request is to go to."""
-        settings = self.engine.settings
         if not request.tls:  # a tunnel's port was checked when it opened
             self.check_port(request)
-        addresses = await settings.routes.resolve(decision.reroute or request.host, request.port)
+        addresses = await self._look_up(request, decision)
+        if addresses is None:
+            raise Refused(unreachable.NOT_FOUND)
+        return addresses
+
+    async def _find_addresses(self, tunnel: Tunnel) -> None:
+        addresses = await self._look_up(tunnel.request, tunnel.decision)
+        if addresses is not None:
+            tunnel.addresses = addresses
+        elif tunnel.may_show_page:  # browsers do not show the answer to a CONNECT
+            tunnel.failure = unreachable.NOT_FOUND
+        else:
+            raise Refused(unreachable.NOT_FOUND)
+
+    async def _look_up(self, request: Request, decision: Decision) -> list[Address] | None:
+        """None if the name has no address. An upstream proxy may know one all the same."""
+        settings, host = self.engine.settings, decision.reroute or request.host
+        addresses = await settings.routes.resolve(host, request.port)
         if refused := self._admission.check_addresses(request, addresses):
             raise self._refuse(request, refused)
-        if not addresses and not settings.upstream:
-            raise Refused(replies.notice(502, "Site not found", f"{request.host} has no address."))
-        return addresses
+        return addresses if addresses or settings.upstream else None
 
     async def _judge_tunnel(self, request: Request) -> Tunnel:
         if is_own_host(request.host):

@@ -14,20 +14,25 @@ from sitesieve.decision.records import Request
 from sitesieve.decision.user_actions import UserActions
 from sitesieve.decision.user_views import UserViewClassifier
 from sitesieve.home import Home
-from sitesieve.proxy import replies
-from sitesieve.proxy.access import AccessControl, TlsHandling, Tunnel, distinct_hosts
-from sitesieve.proxy.dialer import Dialer
+from sitesieve.proxy import replies, unreachable
+from sitesieve.proxy.access import AccessControl, Tunnel, distinct_hosts
+from sitesieve.proxy.dialer import CONNECT_SECONDS, Dialer
 from sitesieve.proxy.flows import Flows, answer
-from sitesieve.proxy.hello import server_names
 from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
-from sitesieve.proxy.mitm_compat.certificates import drop_stale_leaf
+from sitesieve.proxy.mitm_compat.certificates import drop_stale_leaf, is_about_certificate
 from sitesieve.proxy.mitm_compat.connections import ConnectionControl
+from sitesieve.proxy.mitm_compat.deadlines import limit_dial
 from sitesieve.proxy.mitm_compat.hook_types import NextLayer, Socks5AuthData
+from sitesieve.proxy.mitm_compat.opening import Opening
+from sitesieve.proxy.openings import Openings
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.sessions import Session
 from sitesieve.settings.current import Settings
 from sitesieve.tls.roots import bundle_file
 from sitesieve_model.hosts import normalise
+
+HEAD_SECONDS = 20
+"""For a client to send a request's head, or to open a tunnel. Waits for a verdict come on top."""
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +52,10 @@ def _tunnel_request(host: str, port: int, session: Session, user: str | None) ->
     return Request(session.client, distinct_hosts([host])[0], port, user=user)
 
 
+def _switches_protocols(flow: http.HTTPFlow) -> bool:
+    return flow.response is not None and flow.response.status_code == 101
+
+
 class FilterAddon:
     name = "sitesieve"
 
@@ -60,6 +69,7 @@ class FilterAddon:
     ) -> None:
         self._home, self._access, self._engine, self._dialer = home, access, access.engine, dialer
         self._flows = Flows(home, access, actions, views)
+        self._openings = Openings(access)
         self._sessions: dict[str, Session] = {}
         self._roots_from: Settings | None = None
 
@@ -76,7 +86,9 @@ class FilterAddon:
         if client.transport_protocol == "tcp" and self._access.admits(address):
             if client.id not in self._sessions:
                 self._sessions[client.id] = Session(ConnectionControl(client), address)
-            self._sessions[client.id].connection.limit_client_reads()
+            control = self._sessions[client.id].connection
+            control.limit_client_reads()
+            control.limit_heads(HEAD_SECONDS)
             client.error = None
 
     def client_disconnected(self, client: connection.Client) -> None:
@@ -84,6 +96,7 @@ class FilterAddon:
             for watch in session.watches.values():
                 self._access.watchlist.remove(watch)
             session.watches.clear()
+            session.connection.release()
 
     def socks5_auth(self, data: Socks5AuthData) -> None:
         self._sessions[data.client_conn.id].credentials = data.username, data.password
@@ -104,39 +117,26 @@ class FilterAddon:
             request = _tunnel_request(flow.request.host, flow.request.port, session, user)
             session.tunnel = await self._access.judge_connect(request)
 
-    async def tls_clienthello(self, data: tls.ClientHelloData) -> None:
-        if not (session := self._sessions.get(data.context.client.id)):
+    async def tunnel_opening(self, opening: Opening) -> None:
+        """A hook of our own. The tunnel is closed unless this sets its next step."""
+        if not (session := self._sessions.get(opening.client.id)):
             return
         try:
-            handling = await self._handle_tls(session, data)
-        except (Refused, ValueError):
-            handling = TlsHandling.CLOSE
+            if session.tunnel:
+                request = session.tunnel.request
+            else:  # SOCKS and transparent clients send no CONNECT
+                user = await self._flows.user(session)
+                request = _tunnel_request(*opening.address, session, user)
+            opening.step = await self._openings.next_step(session, request, opening)
+        except Refused:
+            pass
         except Exception:
             log.exception("a fault in the filter; the connection is closed")
-            handling = TlsHandling.CLOSE
-        data.ignore_connection = handling is TlsHandling.PASS
-        session.page_only = handling in (TlsHandling.SHOW_PAGE, TlsHandling.CLOSE)
-        if handling is TlsHandling.SHOW_PAGE:
-            data.context.client.alpn = b"http/1.1"  # which can say "Connection: close"
-        elif handling is TlsHandling.CLOSE:
-            session.connection.close()
 
-    async def _handle_tls(self, session: Session, data: tls.ClientHelloData) -> TlsHandling:
-        if session.tunnel:
-            request = session.tunnel.request
-        else:  # SOCKS and transparent clients send no CONNECT
-            assert data.context.server.address
-            host, port = data.context.server.address[:2]
-            request = _tunnel_request(host, port, session, await self._flows.user(session))
-            self._access.check_port(request)
-        names = server_names(data.client_hello.raw_bytes(wrap_in_record=False))
-        tunnel = session.tunnel = await self._access.judge_hello(request, names, session.tunnel)
-        if data.context.client.id not in self._sessions:  # it left while we waited
-            return TlsHandling.CLOSE
-        session.watches[""] = self._access.watch_tunnel(tunnel, session.connection.close)
-        if tunnel.handling is TlsHandling.PASS:
-            session.addresses, session.reroute = tunnel.addresses, tunnel.decision.reroute
-        return tunnel.handling
+    def tls_clienthello(self, data: tls.ClientHelloData) -> None:
+        session = self._sessions.get(data.context.client.id)
+        if session and session.page_only:
+            data.context.client.alpn = b"http/1.1"  # which can say "Connection: close"
 
     def tls_start_client(self, data: tls.TlsData) -> None:
         drop_stale_leaf(data)
@@ -149,6 +149,8 @@ class FilterAddon:
         if not (session := self._sessions.get(flow.client_conn.id)):
             return
         with _refusing(flow):
+            if session.failure:
+                raise Refused(session.failure)
             await self._flows.begin(session, flow)
             if isinstance(flow.client_conn.proxy_mode, UpstreamMode) and not session.tunnel:
                 self._log_in_upstream(flow.request)
@@ -162,16 +164,31 @@ class FilterAddon:
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         self._flows.respond(flow)
+        if _switches_protocols(flow):
+            session = self._sessions.get(flow.client_conn.id)
+            if session and self._may_switch(session, flow):
+                session.connection.separate_directions()
+            else:
+                flow.kill()
+
+    def _may_switch(self, session: Session, flow: http.HTTPFlow) -> bool:
+        assert flow.response
+        asked, given = (m.headers.get("Upgrade", "").lower() for m in (flow.request, flow.response))
+        if not (asked and (watch := session.watches.get(flow.id))):
+            return False
+        return asked == given == "websocket" or self._openings.allows_upgrade(watch.request)
 
     def response(self, flow: http.HTTPFlow) -> None:
-        if not flow.websocket:
-            self.error(flow)
-
-    def websocket_message(self, flow: http.HTTPFlow) -> None:
-        assert flow.websocket
-        del flow.websocket.messages[:-1]  # mitmproxy would keep them all
+        if not _switches_protocols(flow):  # which stays on the watchlist until it is closed
+            self._end(flow)
 
     def error(self, flow: http.HTTPFlow) -> None:
+        self._end(flow)
+        if flow.error and not flow.response:
+            bad_certificate = is_about_certificate(flow.error.msg)
+            answer(flow, unreachable.BAD_CERTIFICATE if bad_certificate else unreachable.NO_ANSWER)
+
+    def _end(self, flow: http.HTTPFlow) -> None:
         if session := self._sessions.get(flow.client_conn.id):
             self._flows.end(session, flow)
 
@@ -180,15 +197,16 @@ class FilterAddon:
     async def server_connect(self, data: ServerConnectionHookData) -> None:
         server, session = data.server, self._sessions.get(data.client.id)
         earlier_error = server.error
-        server.error = (
-            "nothing on this connection has been allowed"  # stands unless we get to the end
-        )
+        server.error = "not allowed, or no address answers"  # stands unless we get to the end
         if not (session and server.address) or session.addresses is None:
             return
         if not isinstance(data.client.proxy_mode, UpstreamMode):
+            if not (address := await self._dialer.choose(session.addresses)):
+                return
             pinned = PinnedAddress(server.address)
-            pinned.actual = await self._dialer.choose(session.addresses)
+            pinned.actual = address
             server.address = pinned
+        limit_dial(server, CONNECT_SECONDS)
         server.error = earlier_error
 
     def server_connected(self, data: ServerConnectionHookData) -> None:

@@ -10,7 +10,10 @@ from cachetools import TTLCache
 from sitesieve.fetch.addresses import family_of
 from sitesieve.fetch.routes import Address
 
-CONNECT_SECONDS = 10
+# With the waits for a verdict, the user must learn within 15 s that a site does not answer.
+CONNECT_SECONDS = 6
+ANSWER_SECONDS = 8
+"""For the origin of a passed tunnel to send its first byte. A hung server still accepts."""
 _NEXT_ADDRESS_SECONDS = 0.25
 _REMEMBERED_SECONDS = 120
 
@@ -42,9 +45,9 @@ class Dialer:
             self._last_answered[frozenset(addresses)] = sock.getpeername()[:2]
         return sock
 
-    async def choose(self, addresses: list[Address]) -> Address:
-        """An address for mitmproxy to dial. If none answers, the first, for it to fail on."""
+    async def choose(self, addresses: list[Address]) -> Address | None:
+        """An address for mitmproxy to dial, or None if there are several and none answers."""
         if not self.known_good(addresses):
             with suppress(OSError):
                 (await self.connect(addresses)).close()
-        return self.known_good(addresses) or addresses[0]
+        return self.known_good(addresses)

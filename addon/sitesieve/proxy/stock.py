@@ -16,6 +16,7 @@ from sitesieve.proxy.addon import FilterAddon
 from sitesieve.proxy.mitm_compat.certificates import ensure_authority
 from sitesieve.proxy.mitm_compat.master import register_addon, restart_listeners, shut_down
 from sitesieve.proxy.mitm_compat.names import keep_names_ascii
+from sitesieve.proxy.mitm_compat.opening import choose_layers_at_once
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 from sitesieve.proxy.mitm_compat.signing import SIGNING_OPTIONS, signing_fault
 from sitesieve_model.errors import InputError
@@ -85,6 +86,7 @@ class StockSetup:
     def _start(self) -> None:
         silence_connection_log()
         keep_names_ascii()
+        choose_layers_at_once()
         options = ctx.options
         modes = [ProxyMode.parse(spec) for spec in options.mode]
         for mode in modes:

@@ -36,3 +36,8 @@ def drop_stale_leaf(handshake: tls.TlsData) -> None:
     start, end = entry.cert.notbefore + _MARGIN_AT_START, entry.cert.notafter - _MARGIN_AT_END
     if not start < datetime.now(UTC) < end:
         store.certs = {name: kept for name, kept in store.certs.items() if kept is not entry}
+
+
+def is_about_certificate(error: str) -> bool:
+    """Whether mitmproxy refused an origin's certificate. Hooks get only the text of an error."""
+    return error.startswith("Certificate verify failed")

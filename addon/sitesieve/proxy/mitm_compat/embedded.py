@@ -17,6 +17,7 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 
 from sitesieve.proxy.mitm_compat.dispatch import DirectHandler, HookDispatcher
 from sitesieve.proxy.mitm_compat.names import keep_names_ascii
+from sitesieve.proxy.mitm_compat.opening import choose_layers_at_once
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
 
 
@@ -25,6 +26,7 @@ class EmbeddedMitmproxy:
         """Make it on the running event loop."""
         silence_connection_log()
         keep_names_ascii()
+        choose_layers_at_once()
         self._server, tls = proxyserver.Proxyserver(), tlsconfig.TlsConfig()
         self._master = master.Master(options.Options(confdir=str(confdir)))
         self._master.addons.add(self._server, tls)

@@ -14,7 +14,7 @@ from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection, Htt
 from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
 from sitesieve.proxy.mitm_compat.flow_control import NO_STREAM, Http2FlowControl
 from sitesieve.proxy.mitm_compat.http1 import MAX_UNREAD_BYTES, MessageBuffer, ResponseBuffer
-from sitesieve.proxy.mitm_compat.http2 import mend_responses
+from sitesieve.proxy.mitm_compat.http2 import has_partial_head, mend_responses
 from sitesieve.proxy.mitm_compat.http_stream import Stream
 
 
@@ -36,6 +36,18 @@ class Http(http.HttpLayer):
             return False
         streams = self.streams.items()
         return any(s.context.server is server and client.is_backed_up(n) for n, s in streams)
+
+    def unfinished_head(self) -> object:
+        """A value that stands for the head which the client is in the middle of, or None."""
+        client = self.context.client
+        reader = self.connections.get(client)
+        if isinstance(reader, Http2Server) and has_partial_head(reader):
+            return self, reader.h2_conn.highest_inbound_stream_id
+        if isinstance(reader, Http1Connection) and client in self._buffers:
+            has_sent_nothing = reader.stream_id == 1 and not (reader.request or client.tls)
+            if has_sent_nothing or self._buffers[client].has_partial_head():
+                return self, reader.stream_id
+        return None
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         self._forget_closed_servers()

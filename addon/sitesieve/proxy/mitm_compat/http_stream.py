@@ -1,11 +1,16 @@
 """One request and its answer, where mitmproxy's own handling does not suit a filter."""
 
-from mitmproxy.proxy import events, layer
+from mitmproxy.proxy import events, layer, layers
 from mitmproxy.proxy.layers import http
 from mitmproxy.proxy.layers.http._events import (
+    ErrorCode,
     RequestData,
     RequestHeaders,
+    RequestProtocolError,
+    ResponseData,
     ResponseEndOfMessage,
+    ResponseHeaders,
+    ResponseProtocolError,
 )
 
 from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
@@ -45,9 +50,50 @@ class Stream(http.HttpStream):
             self._answered_early = True
             yield http.SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)
 
+    def handle_protocol_error(
+        self, event: RequestProtocolError | ResponseProtocolError
+    ) -> layer.CommandGenerator[None]:
+        # mitmproxy shows its own page, with the system's error, whatever the `error` hook sets.
+        unanswered = self.flow.response is None
+        for command in super().handle_protocol_error(event):
+            is_for_client = isinstance(command, http.SendHttp) and command.event is event
+            if is_for_client and unanswered and isinstance(event, ResponseProtocolError):
+                yield from self._answer_error(event)
+            else:
+                yield command
+
     def flow_done(self) -> layer.CommandGenerator[None]:
+        assert self.flow.response
         if self._answered_early:
             self.flow.live = False
             yield http.DropStream(self.stream_id)
+        elif self.flow.response.status_code == 101:
+            yield from self._relay_from_now_on()
         else:
             yield from super().flow_done()
+
+    def _answer_error(self, error: ResponseProtocolError) -> layer.CommandGenerator[None]:
+        client, page = self.context.client, self.flow.response
+        if self._origin_closed_idle_connection(error):
+            # A browser asks again when that happens to its own connection.
+            error.code = ErrorCode.KILL
+        if page is None or error.code.http_status_code() is None:
+            yield http.SendHttp(error, client)
+            return
+        body = page.raw_content or b""
+        yield http.SendHttp(ResponseHeaders(self.stream_id, page, end_stream=not body), client)
+        yield http.SendHttp(ResponseData(self.stream_id, body), client)
+        yield http.SendHttp(ResponseEndOfMessage(self.stream_id), client)
+
+    def _origin_closed_idle_connection(self, error: ResponseProtocolError) -> bool:
+        opened = self.flow.server_conn.timestamp_start
+        was_reused = opened is not None and opened < self.flow.request.timestamp_start
+        return was_reused and error.message == "server closed connection"
+
+    def _relay_from_now_on(self) -> layer.CommandGenerator[None]:
+        """mitmproxy would parse a WebSocket, and hold each message whole in memory."""
+        self.flow.live = False
+        self.child_layer = layers.TCPLayer(self.context, ignore=True)
+        self._handle_event = self.passthrough  # type: ignore[method-assign]
+        yield from self.child_layer.handle_event(events.Start())
+        yield http.SendHttp(ResponseEndOfMessage(self.stream_id), self.context.client)

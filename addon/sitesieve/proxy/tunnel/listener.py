@@ -78,6 +78,8 @@ class Listener:
             limit = policy.network.idle_timeout if connection.pumps else opening_limit
             if connection.idle >= limit:
                 connection.close()
+            else:
+                connection.check_answered()
         if self._paused:
             self._worker.poller.watch(self._sock.fileno(), EVENT_READ, self._accept)
             self._paused = False

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from selectors import EVENT_READ, EVENT_WRITE
 
 _EVENTS = (EVENT_READ, EVENT_WRITE)
+_SWEEP_SECONDS = 0.25
 
 
 class _Callbacks(dict[int, Callable[[], None]]):
@@ -22,6 +23,8 @@ class Poller:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop, self._selector = loop, selectors.DefaultSelector()
         self._entries: dict[int, _Callbacks] = {}
+        self._deadlines: dict[asyncio.Future[None], float] = {}
+        self._sweep_timer: asyncio.TimerHandle | None = None
         loop.add_reader(self._selector.fileno(), self._dispatch)
 
     def watch(self, descriptor: int, event: int, callback: Callable[[], None]) -> None:
@@ -46,13 +49,30 @@ class Poller:
             entry.registered = 0
             self._selector.unregister(descriptor)
 
-    async def until(self, descriptor: int, event: int) -> None:
+    async def until(self, descriptor: int, event: int, seconds: float | None = None) -> None:
+        """Raises TimeoutError a little after `seconds`."""
         ready: asyncio.Future[None] = self._loop.create_future()
         self.watch(descriptor, event, lambda: None if ready.done() else ready.set_result(None))
+        if seconds:
+            self._deadlines[ready] = self._loop.time() + seconds
+            self._sweep_timer = self._sweep_timer or self._sweep_later()
         try:
             await ready
         finally:
+            self._deadlines.pop(ready, None)
             self.unwatch(descriptor, event)
+
+    def _sweep_later(self) -> asyncio.TimerHandle:
+        return self._loop.call_later(_SWEEP_SECONDS, self._sweep)
+
+    def _sweep(self) -> None:
+        """One timer for all waits is cheaper than a timer for each."""
+        self._dispatch()  # a busy loop may not have seen what came in time
+        now = self._loop.time()
+        for ready, deadline in self._deadlines.items():
+            if deadline <= now and not ready.done():
+                ready.set_exception(TimeoutError())
+        self._sweep_timer = self._sweep_later() if self._deadlines else None
 
     def _dispatch(self) -> None:
         for key, events in self._selector.select(0):

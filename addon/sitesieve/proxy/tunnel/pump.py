@@ -56,6 +56,7 @@ class Pump:
     ) -> None:
         """`on_end` is given the sink when the source has ended, or None if either is broken."""
         self.moved = True
+        self.has_read = False
         self._poller, self._buffers, self._on_end = poller, buffers, on_end
         self._source, self._sink = source, sink
         self._bulk = False
@@ -74,6 +75,7 @@ class Pump:
     def _readable(self) -> None:
         try:
             if count := self._read():
+                self.has_read = True
                 self._send()
         except BlockingIOError:
             count = -1

@@ -17,16 +17,19 @@ from selectors import EVENT_READ, EVENT_WRITE
 from sitesieve.decision.records import Request
 from sitesieve.fetch.addresses import family_of
 from sitesieve.fetch.routes import Address
+from sitesieve.proxy import unreachable
 from sitesieve.proxy.access import AccessControl, TlsHandling, Tunnel, distinct_hosts
-from sitesieve.proxy.dialer import Dialer
+from sitesieve.proxy.dialer import ANSWER_SECONDS, CONNECT_SECONDS, Dialer
 from sitesieve.proxy.hello import TLS_HANDSHAKE, client_hello_in, server_names
 from sitesieve.proxy.login import basic_credentials
+from sitesieve.proxy.protocols import MAX_OPENING_BYTES
 from sitesieve.proxy.replies import Refused
 from sitesieve.proxy.tunnel.poller import Poller
 from sitesieve.proxy.tunnel.pump import BufferPool, Pump, Socket
 from sitesieve.proxy.watchlist import Watch
 
-MAX_OPENING_BYTES = 65_536
+# A client that is silent for so long may be waiting for the server to speak first.
+SILENCE_SECONDS = 1
 # How long the address that answered last time gets, before the others are tried too.
 KNOWN_ADDRESS_SECONDS = 2
 
@@ -55,7 +58,17 @@ class WorkerContext:
 
 
 class Connection:
-    __slots__ = ("_client", "_half_closed", "_origin", "_watch", "_worker", "idle", "pumps", "task")
+    __slots__ = (
+        "_client",
+        "_half_closed",
+        "_opening",
+        "_origin",
+        "_watch",
+        "_worker",
+        "idle",
+        "pumps",
+        "task",
+    )
 
     def __init__(self, worker: WorkerContext, client: Socket) -> None:
         self.idle = 0
@@ -65,6 +78,8 @@ class Connection:
         """Runs `run`, until the tunnel is relayed or handed over."""
         self._worker, self._client, self._half_closed = worker, client, False
         self._origin: Socket | None = None
+        self._opening: tuple[Tunnel, bytes] | None = None
+        """The tunnel and its ClientHello, kept while a page could still be shown in it."""
         self._watch: Watch | None = None
         worker.connections.add(self)
 
@@ -100,31 +115,63 @@ class Connection:
         [host] = distinct_hosts([connect[1].decode()])
         tunnel = await access.judge_connect(Request(address, host, int(connect[2]), user=user))
         self._client.send(_ESTABLISHED)
+        return await self._carry(tunnel, data[head_end.end() :])
 
-        data = data[head_end.end() :] or await self._read_more(b"", wait_first=True)
-        if data[0] != TLS_HANDSHAKE:
-            return self._hand_over(data, tunnel)
-        while (hello := client_hello_in(data)) is None:
-            data = await self._read_more(data)
+    async def _carry(self, tunnel: Tunnel, data: bytes) -> None:
+        """Relay TLS that passes, and leave all else in an accepted tunnel to mitmproxy."""
+        access = self._worker.access
         try:
-            tunnel = await access.judge_hello(tunnel.request, server_names(hello), tunnel)
+            if not data:
+                await self._worker.poller.until(self._client.fileno(), EVENT_READ, SILENCE_SECONDS)
+                data = await self._read_more(b"")
+            if data[0] != TLS_HANDSHAKE:
+                return self._hand_over(data, tunnel)
+            while (hello := client_hello_in(data)) is None:
+                data = await self._read_more(data)
+            names = server_names(hello)
+        except (TimeoutError, ValueError):
+            return self._hand_over(data, tunnel)
+        try:
+            tunnel = await access.judge_hello(tunnel.request, names, tunnel)
         except Refused:
             return None  # it is too late for an answer in HTTP
-        if tunnel.handling is not TlsHandling.PASS:
+        if tunnel.failure or tunnel.handling is not TlsHandling.PASS:
             return self._hand_over(data, tunnel)
         self._watch = access.watch_tunnel(tunnel, self.close)
-        return await self._relay(tunnel.addresses, data)
+        if tunnel.may_show_page:
+            self._opening = tunnel, data
+        try:
+            await self._relay(tunnel.addresses, data)
+        except OSError:
+            self._show_no_answer()
+        return None
 
-    async def _read_more(self, data: bytes, wait_first: bool = False) -> bytes:
-        """`data` and what the client sends next. `wait_first` saves a read that would fail."""
+    def check_answered(self) -> None:
+        """Give up on an origin that has accepted the connection and says nothing."""
+        if self.pumps and self._is_unanswered() and self.idle >= ANSWER_SECONDS:
+            self._show_no_answer()
+            self.close()
+
+    def _is_unanswered(self) -> bool:
+        if self._opening and any(pump.has_read for pump in self.pumps):
+            self._opening = None
+        return self._opening is not None
+
+    def _show_no_answer(self) -> None:
+        """Have mitmproxy open the client's TLS for our page, if the policy lets it."""
+        if self._opening:
+            (tunnel, hello), self._opening = self._opening, None
+            tunnel.failure = unreachable.NO_ANSWER
+            self._hand_over(hello, tunnel)
+
+    async def _read_more(self, data: bytes) -> bytes:
+        """`data` and what the client sends next."""
         client = self._client
         while True:
-            if wait_first:
-                await self._worker.poller.until(client.fileno(), EVENT_READ)
             try:
                 received = client.recv(MAX_OPENING_BYTES)
             except BlockingIOError:
-                wait_first = True
+                await self._worker.poller.until(client.fileno(), EVENT_READ)
                 continue
             if not received or len(data) > MAX_OPENING_BYTES:
                 raise EOFError
@@ -147,18 +194,19 @@ class Connection:
     async def _reach_origin(self, addresses: list[Address], data: bytes) -> tuple[Socket, int]:
         """A connected socket, and how much of `data` has been sent on it."""
         if len(addresses) == 1:
-            return await self._connect_and_send(addresses[0], data)
+            return await self._connect_and_send(addresses[0], data, CONNECT_SECONDS)
         if known := self._worker.dialer.known_good(addresses):
             with suppress(OSError):
-                async with asyncio.timeout(KNOWN_ADDRESS_SECONDS):
-                    return await self._connect_and_send(known, data)
+                return await self._connect_and_send(known, data, KNOWN_ADDRESS_SECONDS)
             self._close_socket(self._origin)
             self._origin = None
         origin = self._origin = await self._worker.dialer.connect(addresses)
         origin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return origin, 0
 
-    async def _connect_and_send(self, address: Address, data: bytes) -> tuple[Socket, int]:
+    async def _connect_and_send(
+        self, address: Address, data: bytes, seconds: float
+    ) -> tuple[Socket, int]:
         """The send fails if the connection did, which saves asking the socket for its error."""
         origin = self._origin = socket.SocketType(family_of(address[0]), _STREAM)
         if origin.getblocking():
@@ -172,12 +220,16 @@ class Connection:
         except OSError as error:
             if error.errno not in (errno.EAGAIN, errno.ENOTCONN):
                 raise
-        await self._worker.poller.until(origin.fileno(), EVENT_WRITE)
+        await self._worker.poller.until(origin.fileno(), EVENT_WRITE, seconds)
         return origin, origin.send(data)
 
     def _on_end(self, sink: Socket | None) -> None:
         """One direction has ended. The first clean end is passed on as a half-close."""
-        if sink is not None and not self._half_closed:
+        if sink is self._origin:  # the client has ended, so a page would have no reader
+            self._opening = None
+        if self._is_unanswered():
+            self._show_no_answer()
+        elif sink is not None and not self._half_closed:
             self._half_closed = True
             with suppress(OSError):
                 return sink.shutdown(socket.SHUT_WR)

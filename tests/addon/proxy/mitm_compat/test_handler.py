@@ -15,7 +15,11 @@ from mitmproxy.connection import Server
 from mitmproxy.proxy import commands, layer, layers, mode_servers, server
 from mitmproxy.proxy.layers.http import HttpRequestHook
 
-from sitesieve.proxy.mitm_compat.certificates import drop_stale_leaf, ensure_authority
+from sitesieve.proxy.mitm_compat.certificates import (
+    drop_stale_leaf,
+    ensure_authority,
+    is_about_certificate,
+)
 from sitesieve.proxy.mitm_compat.connections import ConnectionControl
 from sitesieve.proxy.mitm_compat.dispatch import HookDispatcher
 from sitesieve.proxy.mitm_compat.embedded import EmbeddedMitmproxy
@@ -178,3 +182,24 @@ def test_mitmproxy_keeps_a_leaf_whatever_its_dates(embed, monkeypatch, age, rene
 
     first, later = asyncio.run(leaves())
     assert (later is not first) is renewed
+
+
+def test_mitmproxy_still_sets_no_limit_on_a_dial_and_fails_one_that_is_cancelled():
+    source = inspect.getsource(server.ConnectionHandler.open_connection)
+    assert "timeout" not in source
+    assert "except (OSError, asyncio.CancelledError)" in source
+    assert "timestamp_tcp_setup = time.time()" in source
+
+
+def test_any_byte_still_resets_mitmproxys_only_time_out():
+    assert "register_activity()" in inspect.getsource(server.ConnectionHandler.server_event)
+
+
+def test_mitmproxy_still_waits_for_every_writer_before_it_reads_on():
+    assert "self.drain_writers()" in inspect.getsource(server.ConnectionHandler.handle_connection)
+    assert "current_task" not in inspect.getsource(server.ConnectionHandler.drain_writers)
+
+
+def test_the_words_by_which_we_know_a_bad_certificate():
+    source = inspect.getsource(layers.tls.TLSLayer.receive_handshake_data)
+    assert any(map(is_about_certificate, source.split('err = f"')))

@@ -187,3 +187,38 @@ def test_names_are_decoded_by_idna_2003(make, faulty, monkeypatch):
     peers = Http2Peers(make, origin_alpn=None)
     peers.get("xn--bcher-kva.test")
     assert ("Host: bücher".encode() in peers.driver.sent[peers.driver.origins[0]]) is faulty
+
+
+@both
+def test_the_error_hook_cannot_set_the_page(make, faulty):
+    driver = make(error=lambda flow: setattr(flow, "response", http.Response.make(502, b"ours")))
+    driver.dial_error = "[Errno 111]"
+    assert (b"Errno" in driver.from_client(GET).answer) is faulty
+    assert driver.answer.endswith(b"ours") is not faulty
+
+
+@both
+def test_an_idle_connection_that_the_origin_closes_is_an_error_page(make, faulty):
+    driver = make().from_client(GET).from_origin(OK).from_client(GET).origin_closes()
+    assert (driver.answer != OK) is faulty
+    assert driver.client in driver.closed
+
+
+@both
+def test_a_websocket_message_is_held_until_it_ends(make, faulty):
+    upgrade = b"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\r\n"
+    driver, part = make(), b"\x02\x03abc"
+    driver.layer.context.options.websocket = faulty
+    driver.from_client(GET[:-2] + upgrade).from_origin(b"HTTP/1.1 101 Switching\r\n" + upgrade)
+    assert (not driver.from_origin(part).answer.endswith(part)) is faulty
+    assert driver.closed == []
+
+
+def test_where_a_client_is_in_the_middle_of_a_head():
+    driver = patched().from_client(GET[:9])
+    first = driver.layer.unfinished_head()
+    assert driver.from_client(GET[9:]).from_origin(OK).layer.unfinished_head() is None
+    assert None is not first != driver.from_client(GET[:9]).layer.unfinished_head()
+    driver = Http2Peers(patched).driver
+    assert driver.layer.unfinished_head() is None
+    assert driver.from_client(b"\0\0").layer.unfinished_head()

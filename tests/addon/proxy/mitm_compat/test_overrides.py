@@ -9,7 +9,12 @@ import pytest
 from sitesieve.proxy import mitm_compat
 
 # Public methods that are ours alone. Any other must override one of its base class's.
-ADDED = {"Http.is_waiting", "Http.is_backed_up", "MessageBuffer.has_partial_head"}
+ADDED = {
+    "Http.is_waiting",
+    "Http.is_backed_up",
+    "Http.unfinished_head",
+    "MessageBuffer.has_partial_head",
+}
 
 
 def subclass_methods():
