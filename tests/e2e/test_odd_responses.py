@@ -180,10 +180,14 @@ def test_chromium_gets_the_same_with_and_without_the_filter(browser, decrypting,
 
 
 @pytest.mark.parametrize("site", ["http://plain.test", "https://one.test"])
-def test_a_body_that_is_cut_short_arrives_as_far_as_it_goes_and_is_not_whole(decrypting, site):
-    for case in CUT_SHORT:
-        got = decrypting.curl(f"{site}/{case}", "--http1.1")
-        assert (got.body, got.exit_code != 0) == (BODY.decode(), True)
+def test_a_body_that_is_cut_short_is_shown_but_does_not_pass_for_whole(browser, decrypting, site):
+    route = {"server": f"http://127.0.0.1:{decrypting.port}"}
+    with browser.new_context(ignore_https_errors=True, proxy=route) as context:
+        for case in CUT_SHORT:
+            page = context.new_page()
+            page.goto(f"{site}/{case}", wait_until="commit")
+            assert page.inner_text("p") == "The page"
+        assert page.evaluate(FETCH_EACH, [*CUT_SHORT]) == dict.fromkeys(CUT_SHORT)
 
 
 @pytest.mark.parametrize(

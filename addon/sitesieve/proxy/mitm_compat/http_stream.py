@@ -1,6 +1,6 @@
 """One request and its answer, where mitmproxy's own handling does not suit a filter."""
 
-from mitmproxy.proxy import events, layer, layers
+from mitmproxy.proxy import commands, events, layer, layers
 from mitmproxy.proxy.layers import http
 from mitmproxy.proxy.layers.http._events import (
     ErrorCode,
@@ -18,13 +18,17 @@ from sitesieve.proxy.mitm_compat.requests import mark_addressed_to_proxy
 
 MAX_BUFFERED_BODY_BYTES = 32_768
 """How much of a refused request's body is kept. Our own forms must fit in it."""
+_RESET_DELAY_SECONDS = 1
 
 
 class Stream(http.HttpStream):
     hooks: HookDispatcher | None
     _answered_early = False
+    _delayed_reset: ResponseProtocolError
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if isinstance(event, events.Wakeup):
+            return self._send_delayed_reset()
         steps: layer.CommandGenerator[None] = super()._handle_event(event)
         return self.hooks.inline(steps) if self.hooks else steps
 
@@ -56,9 +60,15 @@ class Stream(http.HttpStream):
         # mitmproxy shows its own page, with the system's error, whatever the `error` hook sets.
         unanswered = self.flow.response is None
         for command in super().handle_protocol_error(event):
-            is_for_client = isinstance(command, http.SendHttp) and command.event is event
-            if is_for_client and unanswered and isinstance(event, ResponseProtocolError):
+            passes_it_on = isinstance(command, http.SendHttp) and command.event is event
+            if not (passes_it_on and isinstance(event, ResponseProtocolError)):
+                yield command
+            elif unanswered:
                 yield from self._answer_error(event)
+            elif self.flow.request.is_http2:
+                # Browsers show a page that is cut short, but drop what comes with a reset.
+                self._delayed_reset = event
+                yield commands.RequestWakeup(_RESET_DELAY_SECONDS)
             else:
                 yield command
 
@@ -84,6 +94,9 @@ class Stream(http.HttpStream):
         yield http.SendHttp(ResponseHeaders(self.stream_id, page, end_stream=not body), client)
         yield http.SendHttp(ResponseData(self.stream_id, body), client)
         yield http.SendHttp(ResponseEndOfMessage(self.stream_id), client)
+
+    def _send_delayed_reset(self) -> layer.CommandGenerator[None]:
+        yield http.SendHttp(self._delayed_reset, self.context.client)
 
     def _origin_closed_idle_connection(self, error: ResponseProtocolError) -> bool:
         opened = self.flow.server_conn.timestamp_start

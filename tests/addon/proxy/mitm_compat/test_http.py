@@ -1,7 +1,9 @@
 """Each patch to HTTP, beside the fault in stock mitmproxy. If the fault goes, so can the patch."""
 
 import pytest
+from h2.events import StreamReset
 from mitmproxy import http
+from mitmproxy.proxy.events import Wakeup
 
 from sitesieve.proxy.mitm_compat import flow_control
 from sitesieve.proxy.mitm_compat.addresses import PinnedAddress
@@ -222,3 +224,18 @@ def test_where_a_client_is_in_the_middle_of_a_head():
     driver = Http2Peers(patched).driver
     assert driver.layer.unfinished_head() is None
     assert driver.from_client(b"\0\0").layer.unfinished_head()
+
+
+@both
+def test_a_cut_answer_is_reset_together_with_its_last_bytes(make, faulty):
+    def is_reset():
+        peers.exchange()
+        return any(isinstance(event, StreamReset) for event in peers.client_events)
+
+    peers = Http2Peers(make, origin_alpn=None)
+    peers.get()
+    peers.driver.from_origin(OK[:-1]).origin_closes()
+    assert is_reset() is faulty
+    for timer in peers.driver.timers:
+        peers.driver.feed(Wakeup(timer))
+    assert is_reset()
