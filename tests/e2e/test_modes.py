@@ -1,8 +1,11 @@
 """Other ways for traffic to arrive and to leave: SOCKS5, an upstream proxy, transparent mode."""
 
+import socket
+
 import pytest
 
 from support.pages import CASINO, RECIPES
+from support.programs import free_port
 from support.proxy import BLOCK_GAMBLING, eventually, read_until
 
 
@@ -65,3 +68,28 @@ def test_traffic_and_fetches_go_through_an_upstream_proxy(new_proxy, web, kind):
 
     assert proxy.status("https://www.google.com/search") == 200
     assert web.visits("www.google.com")[-1].address == "127.0.0.77"
+
+
+@pytest.mark.parametrize("way", ["socks5", "upstream"])
+def test_own_protocols_and_sites_that_are_down(new_proxy, way):
+    server = socket.create_server(("127.0.0.1", 0))
+    server.settimeout(20)
+    ports = {"app.test": server.getsockname()[1], "down.test": free_port()}
+    hosts = "\n".join(f'"{name}" = "127.0.0.1:{port}"' for name, port in ports.items())
+    policy = '[default]\nallow_sites = ["app.test", "down.test"]\n'
+    if way == "socks5":
+        proxy = new_proxy("mitmdump", policy, ["--mode", "socks5"], hosts=hosts).start()
+        client = proxy.socket()
+        client.sendall(b"\5\1\0" + b"\5\1\0\3\x08app.test" + (443).to_bytes(2))
+    else:
+        upstream = new_proxy("run", policy + 'decrypt = "never"', hosts=hosts).start()
+        proxy = new_proxy("run", policy, extra=f'upstream = "http://127.0.0.1:{upstream.port}"')
+        client = proxy.start().tunnel("app.test:443")
+    with server, client, server.accept()[0] as origin:
+        origin.sendall(b"hello")
+        read_until(client, b"hello")
+        client.sendall(b"\0more")
+        assert read_until(origin, b"more") == b"\0more"
+    got = proxy.curl("https://down.test/", scheme="socks5h" if way == "socks5" else "http")
+    assert "is not answering" in got.body
+    assert "Traceback" not in proxy.log
