@@ -14,7 +14,7 @@ from benchmarks.peers.programs import LOOPBACK, Failure, find
 from benchmarks.peers.scheduler import Scheduler, Steps
 
 _CLIENTS, _THIRD_PARTIES, _CASINOS, _SECONDS = 300, 2_700, 30, 20
-_FRONT_PAGES = {"missing": 70, "wait2000missing": 10, "wait6000front": 10, "wait60000front": 10}
+_FRONT_PAGES = {"absent": 70, "wait2000absent": 10, "wait6000front": 10, "wait60000front": 10}
 _PROMPT_CASINO = "wait200casino"
 _SOCKETS_PER_BROWSER = 32  # as Chromium has to one proxy
 _HOLD = 3
@@ -132,7 +132,7 @@ def browser(bench: Bench) -> Result:
 
 def _many_hosts(bench: Bench) -> tuple[str, int]:
     """A page, and how many of its scripts should run."""
-    fronts = ["missing"] * 31 + ["wait6000front"] * 3 + ["wait60000front"] * 3
+    fronts = ["absent"] * 31 + ["wait6000front"] * 3 + ["wait60000front"] * 3
     hosts = bench.origins.new_sites(fronts)
     hosts += [f"{host.removesuffix('.test')}.dead.test" for host in hosts[:3]]
     random.Random(0).shuffle(hosts)

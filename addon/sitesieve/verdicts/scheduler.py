@@ -21,8 +21,8 @@ from sitesieve.verdicts.writer import VerdictWriter
 # A fetch that waits holds a socket and about 110 KB.
 MAX_JOBS = 6_000
 MAX_BACKGROUND_PER_CLIENT = 32
-# How long a request may wait for its client's turn, which `hold` does not include.
-MAX_QUEUE_SECONDS = 10
+# How long a request may wait for its turn, which `hold` does not include. Browsers wait 30 s.
+MAX_QUEUE_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
