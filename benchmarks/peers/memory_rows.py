@@ -55,7 +55,7 @@ def rest(bench: Bench) -> Result:
             administrator.read_metrics(metrics)
         used = _settled_megabytes(ours.program)
     figures = [
-        Figure("MB in all, before use", sum(unused.values())),
+        Figure("MB in all, before use", sum(unused.values()), ("at most", 180)),
         Figure("MB in all, after use", sum(used.values()), ("at most", 180)),
     ]
     notes = [f"{name}: {unused[name]:.1f} MB before, {used[name]:.1f} after" for name in used]

@@ -116,7 +116,7 @@ def spoil(owner, name, word):
     setattr(owner, name, spoilt)
 spoil(precedence, "decide", "in-engine")
 spoil(Model, "judge", "in-model")
-spoil(AccessControl, "resolve", "in-hook")
+spoil(AccessControl, "_look_up", "in-hook")
 spoil(AccessControl, "watch_tunnel", "in-hello")
 """
     proxy = new_proxy(kind).patch(code).start()

@@ -45,4 +45,4 @@ class UserViewClassifier:
         if settings.model.accepts(said.guess, said.confidence, settings.policy.accuracy):
             verdict = replace(verdict, seen=said.guess)
             self._cache.put(verdict)
-            self._writer.save(verdict)
+            await self._writer.save(verdict)

@@ -78,7 +78,7 @@ class PeriodicJobs:
         components = self._components
         await components.verdict_writer.flush()
         await components.recorder.flush(
-            {*self._engine.scheduler.names_maybe_unstored(), *components.verdict_writer.unsaved}
+            {*self._engine.scheduler.jobs, *components.verdict_writer.unsaved}
         )
 
     async def _watch_clock(self) -> None:

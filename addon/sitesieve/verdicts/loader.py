@@ -97,7 +97,8 @@ class VerdictLoader:
         self._cache.put(verdict)
         if self._writer:
             self._writer.log_if_newly_uncertain(old, verdict, evidence)
-            self._writer.save(verdict, evidence if is_new else None)
+            progress.stop_clock()
+            await self._writer.save(verdict, evidence if is_new else None)
         return found.state
 
     def _is_fresh(self, name: str) -> bool:

@@ -74,7 +74,7 @@ class LoadProgress(Pacer):
 
     async def turn(self) -> None:
         """A page that has come goes before the client's new fetches, which bounds the backlog."""
-        self._stop_timer()
+        self.stop_clock()
         asked = time.monotonic()
         async with self.in_turn(first=True):
             self.progress()
@@ -83,12 +83,12 @@ class LoadProgress(Pacer):
             self._check_promptness()
 
     def announce_usable(self) -> None:
-        self._stop_timer()
+        self.stop_clock()
         for listener in self._listeners:
             listener.on_usable()
 
     def finish(self) -> None:
-        self._stop_timer()
+        self.stop_clock()
         self.finished.set()
 
     def _check_promptness(self) -> None:
@@ -103,6 +103,6 @@ class LoadProgress(Pacer):
         for listener in self._listeners:
             listener.on_slow(now - self._began)
 
-    def _stop_timer(self) -> None:
+    def stop_clock(self) -> None:
         if self._timer:
             self._timer.cancel()

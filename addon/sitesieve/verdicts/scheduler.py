@@ -75,7 +75,6 @@ class FetchScheduler:
         self.fetches_by_state: Counter[str] = Counter()
         self._current, self._cache, self._loader, self._writer = current, cache, loader, writer
         self._jobs_started_by: Counter[Requester] = Counter()
-        self._lately_loaded: set[str] = set()
         self._page_loads = PageLoads()
         self._policy_limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
         self._failed_lately: TTLCache[str, bool] = TTLCache(10_000, MINUTE)
@@ -119,11 +118,6 @@ class FetchScheduler:
         within_share = self._jobs_started_by[requester] < MAX_BACKGROUND_PER_CLIENT
         if within_share and len(self.jobs) < MAX_JOBS // 4:
             self._start(name, requester)
-
-    def names_maybe_unstored(self) -> set[str]:
-        """Those that are being loaded, or have been since the last call."""
-        names, self._lately_loaded = self._lately_loaded, set()
-        return names | self.jobs.keys()
 
     async def join(self) -> None:
         """Wait for every job."""
@@ -174,7 +168,7 @@ class FetchScheduler:
         """A new `accuracy` moves a site into or out of the review queue at its next visit."""
         if gated is not held and self._writer:
             self._cache.put(gated)
-            self._writer.save(gated)
+            self._writer.save_later(gated)
             self._writer.log_if_newly_uncertain(held, gated, Evidence())
 
     def _start(self, name: str, requester: Requester) -> _Job:
@@ -198,8 +192,6 @@ class FetchScheduler:
 
     def _finish(self, name: str, requester: Requester) -> None:
         self.jobs.pop(name).on_usable()
-        if self._writer:
-            self._lately_loaded.add(name)
         self._jobs_started_by[requester] -= 1
         if not self._jobs_started_by[requester]:
             del self._jobs_started_by[requester]

@@ -3,7 +3,6 @@
 import asyncio
 import time
 import uuid
-from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -12,13 +11,11 @@ from cachetools import FIFOCache
 from sitesieve.logs.writer import LogWriter
 from sitesieve.store import changes, verdicts
 from sitesieve.store.database import Db, StoreError
-from sitesieve.store.threaded import ThreadedStore
+from sitesieve.store.threaded import DEADLINE_SECONDS, ThreadedStore
 from sitesieve.verdict import Evidence, State, Verdict, after_fetch
 from sitesieve_model.hosts import site_of
 
 _MAX_UNSAVED = 2_000
-# A verdict is stored at once. Past this many in a second, those of each interval share a commit.
-_BURST, _BURST_INTERVAL_SECONDS = 10, 0.1
 
 type _Unsaved = tuple[Verdict, Evidence | None]
 
@@ -29,8 +26,7 @@ class VerdictWriter:
         self._store, self._logs = store, logs
         self._owner = uuid.uuid4().hex
         self._claimed: set[str] = set()
-        self._last_saves: deque[float] = deque(maxlen=_BURST)
-        self._saving: asyncio.Task[None] | None = None
+        self._saving: set[asyncio.Task[None]] = set()
         self._writing = asyncio.Lock()
 
     async def claim(self, name: str) -> list[Verdict] | None:
@@ -54,14 +50,22 @@ class VerdictWriter:
         if name not in self.unsaved:
             self._claimed.discard(name)
 
-    def save(self, verdict: Verdict, evidence: Evidence | None = None) -> None:
-        """Store a verdict in the background, and release the claim on its fetch."""
+    async def save(self, verdict: Verdict, evidence: Evidence | None = None) -> None:
+        """Store a verdict and release the claim on its fetch, waiting briefly at most.
+
+        Verdicts that come during one commit share the next.
+        """
+        self.save_later(verdict, evidence)
+        if not self._store.writer.fault:
+            task = asyncio.create_task(self._write_unsaved())
+            self._saving.add(task)
+            task.add_done_callback(self._saving.discard)
+            await asyncio.wait([task], timeout=DEADLINE_SECONDS)
+
+    def save_later(self, verdict: Verdict, evidence: Evidence | None = None) -> None:
         if evidence is None and verdict.name in self.unsaved:
             evidence = self.unsaved[verdict.name][1]
         self.unsaved[verdict.name] = verdict, evidence
-        self._last_saves.append(time.monotonic())
-        if not (self._saving or self._store.writer.fault):
-            self._saving = asyncio.create_task(self._save_soon())
 
     def log_if_newly_uncertain(self, old: Verdict | None, new: Verdict, evidence: Evidence) -> None:
         """Put a site in the review log when the gate first rejects it. Hosts are not reviewed."""
@@ -71,8 +75,8 @@ class VerdictWriter:
 
     async def flush(self) -> None:
         """Store what is waiting, and renew the claims on the names that are being fetched."""
+        await self._write_unsaved()
         with suppress(StoreError):
-            await self._write_unsaved()
             if claimed := list(self._claimed):
                 await self._store.writer.run(
                     lambda db: verdicts.renew(db, claimed, self._owner, time.time())
@@ -84,17 +88,6 @@ class VerdictWriter:
             with suppress(StoreError), self._store.blocking.write() as db:
                 self._write(db, list(self.unsaved.values()), self._claimed & self.unsaved.keys())
 
-    async def _save_soon(self) -> None:
-        try:
-            with suppress(StoreError):
-                while self.unsaved:
-                    recent = [at for at in self._last_saves if at > time.monotonic() - 1]
-                    if len(recent) == _BURST:
-                        await asyncio.sleep(_BURST_INTERVAL_SECONDS)
-                    await self._write_unsaved()
-        finally:
-            self._saving = None
-
     async def _write_unsaved(self) -> None:
         async with self._writing:
             batch = dict(self.unsaved)
@@ -102,7 +95,10 @@ class VerdictWriter:
                 return
             claimed = self._claimed & batch.keys()
             self._claimed -= claimed
-            await self._store.writer.run(lambda db: self._write(db, batch.values(), claimed))
+            try:
+                await self._store.writer.run(lambda db: self._write(db, batch.values(), claimed))
+            except StoreError:
+                return
             for name, written in batch.items():
                 if self.unsaved.get(name) is written:  # not replaced during the write
                     del self.unsaved[name]

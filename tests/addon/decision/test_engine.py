@@ -142,7 +142,7 @@ def live(home, web, policy, steps):
     async def run():
         text = f'{policy}\n[default]\nblock = ["gambling"]\n{web.network()}'
         home.policy.write_text(text)
-        parts = live_components(home)
+        parts = live_components(home, sole_fetcher=True)
         try:
             return await steps(parts.engine, parts)
         finally:
@@ -208,7 +208,6 @@ def test_a_fetch_made_while_the_store_was_unreadable_washes_no_label_away(home, 
             verdicts.save(db, verdict(site, judged_at=1.0))
         parts.store.reader.fault = "slow"
         blind = await engine.judge(Request(CLIENT, site))
-        await parts.verdict_writer.flush()
         await parts.sync.poll()
         return blind.state, engine.decide(Request(CLIENT, site)).category
 
