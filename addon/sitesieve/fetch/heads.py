@@ -9,6 +9,8 @@ type Field = tuple[bytes, bytes]
 MAX_HEAD_BYTES = 256 << 10
 """With any interim responses and trailers."""
 
+# After more than these, the word HTTP with no status code is just text.
+_MAX_STRAY_BYTES = 4
 _STATUS_LINE = re.compile(rb"(?i)HTTP(?:/(\S*+))?(?!\S)[ \t]*+(\d{3})?[ \t]*+([^\r\n\0]*)")
 _AT_LEAST_1_1 = re.compile(rb"1\.[1-9]|[2-9]\.\d")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
@@ -32,7 +34,8 @@ class MendedHead:
 
 def read_head(raw: bytes) -> MendedHead | None:
     """An HTTP/1 head, mended. None if it has no status line."""
-    if not (line := _STATUS_LINE.search(raw)):
+    line = _STATUS_LINE.search(raw)
+    if not line or (not line[2] and line.start() > _MAX_STRAY_BYTES):
         return None
     version = b"1.1" if _AT_LEAST_1_1.match(line[1] or b"") else b"1.0"
     status = int(line[2] or 200)
