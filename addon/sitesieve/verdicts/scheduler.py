@@ -85,6 +85,7 @@ class FetchScheduler:
         Only the site's own slowness ends a wait without a verdict. Ours raises Busy.
         """
         hold, began = self._current.settings.policy.hold, time.monotonic()
+        delay = self._page_loads.delay_so_far(client)
         job = await self._job_for(name, Requester(client, waiting=True))
         if job is None:
             return
@@ -97,7 +98,7 @@ class FetchScheduler:
         if not job.answered.is_set() and time.monotonic() < overdue_at:
             began = max(began, job.fetch_began)
             with (
-                self._page_loads.waiting(client, began, hold) as page_deadline,
+                self._page_loads.waiting(client, began, delay, hold) as page_deadline,
                 suppress(TimeoutError),
             ):
                 async with asyncio.timeout(min(overdue_at, page_deadline) - time.monotonic()):

@@ -17,8 +17,8 @@ def wait(monkeypatch):
     monkeypatch.setattr(page_loads, "time", SimpleNamespace(monotonic=lambda: clock.now))
 
     def wait(began, ended, client="a"):
-        clock.now = began + 0.45
-        with pages.waiting(client, began, HOLD) as deadline:
+        clock.now = began
+        with pages.waiting(client, began, pages.delay_so_far(client), HOLD) as deadline:
             clock.now = ended
         return deadline
 
@@ -30,6 +30,11 @@ def test_a_chain_of_slow_sites_shares_one_hold(wait):
     assert wait(100, 102) == 103
     assert wait(102.5, 103.5) == 103.5  # the time between two waits is not counted
     assert wait(103.6, 104.05) < 104.05
+
+
+def test_a_wait_that_has_not_ended_takes_nothing_from_another(wait):
+    with wait.pages.waiting("a", 100, 0, HOLD):
+        assert wait(102.4, 103) == 105.4
 
 
 def test_the_next_page_and_another_client_have_a_whole_hold(wait):
@@ -45,5 +50,5 @@ def test_an_address_that_never_stops_waiting_is_many_people(wait):
 
 def test_so_is_one_that_waits_for_more_than_a_page_would(wait):
     with ExitStack() as stack:
-        deadlines = [stack.enter_context(wait.pages.waiting("a", 0, HOLD)) for _ in range(60)]
+        deadlines = [stack.enter_context(wait.pages.waiting("a", 0, 0, HOLD)) for _ in range(60)]
     assert (deadlines[0], deadlines[-1]) == (3, math.inf)
