@@ -120,17 +120,13 @@ class Rulebook:
         categories = {c: Action.WARN for table in tables for c in table.warn}
         categories |= {c: Action.BLOCK for table in tables for c in table.block}
         categories |= dict.fromkeys(group.locked, Action.BLOCK)
-        # Of two equal site entries the later wins: a group's own over an inherited one, and a
-        # schedule's over both.
-        own = [self.policy.groups[name]] if name != "default" else []
-        entries = [*_site_entries([group]), *_site_entries(own), *_site_entries(schedules)]
         walled = [schedule for schedule in schedules if schedule.blocks_every_site]
         return Rules(
             group=name,
             categories=categories,
             locked=frozenset(group.locked),
             model_may_lock=not self._model_categories.isdisjoint(group.locked),
-            sites=SiteTable(entries),
+            sites=SiteTable(self._site_entries_by_rank(name, in_force)),
             walled_gardens=tuple(SiteTable(_site_entries([schedule])) for schedule in walled),
             unlabelled=Action(group.unlabelled),
             decrypt=group.decrypt,
@@ -140,6 +136,20 @@ class Rulebook:
             youtube=group.youtube,
             schedules=in_force,
         )
+
+    def _site_entries_by_rank(
+        self, name: str, in_force: tuple[int, ...]
+    ) -> list[tuple[Pattern, Action]]:
+        """Of two equal entries the later wins: a group's own over an inherited one, and a
+        schedule's over both. But only a group's own schedule opens what that group blocks.
+        """
+        group = self.groups[name]
+        own = self.policy.groups.get(name, group)
+        schedules = [group.schedule[i] for i in in_force]
+        own_schedules = [s for s in schedules if any(s is mine for mine in own.schedule)]
+        kept_shut = set(own.block_sites).difference(*(s.allow_sites for s in own_schedules))
+        timed = [entry for entry in _site_entries(schedules) if entry[0] not in kept_shut]
+        return [*_site_entries([group]), *_site_entries([own]), *timed]
 
 
 def _site_entries(tables: Sequence[Restrictions]) -> Iterator[tuple[Pattern, Action]]:

@@ -340,3 +340,18 @@ def test_any_value_anywhere_is_a_usable_policy_or_a_plain_error(table, key, valu
     text = f'groups.a.clients = ["10.0.0.1"]\n{table}{key} = {toml(value)}\n[default]'
     with contextlib.suppress(PolicyError):
         assert rules(text).group == "a"
+
+
+def test_only_a_groups_own_schedule_opens_a_site_that_it_blocks():
+    text = """
+[[default.schedule]]
+block_sites = ["*"]
+allow_sites = ["video.test"]
+[groups.little]
+clients = ["10.0.0.1"]
+block_sites = ["video.test"]
+"""
+    assert rules(text).sites.match("video.test")[1] == "block"
+    assert rules(text, "10.0.0.2").sites.match("video.test")[1] == "allow"
+    own = '[[groups.little.schedule]]\nallow_sites = ["video.test"]'
+    assert rules(text + own).sites.match("video.test")[1] == "allow"
