@@ -15,7 +15,7 @@ import pytest
 
 from sitesieve.decision.explain import explain, parse_time, request_for
 from sitesieve.home import Home
-from sitesieve.policy.upgrade import additions_for, upgraded
+from sitesieve.policy.upgrade import edits_for, upgraded
 from sitesieve.runtime.wiring import read_only_engine
 from sitesieve.settings.loader import SettingsLoader
 from sitesieve.store.database import Store
@@ -130,4 +130,60 @@ def test_every_way_of_writing_a_table_is_upgraded(text):
     expected = tomllib.loads(text)
     expected["groups"]["a"]["replace"] = ["block"]
     assert tomllib.loads(upgraded(text)) == expected
-    assert additions_for(upgraded(text)) == []
+    assert edits_for(upgraded(text)) == []
+
+
+def test_dotted_keys_take_a_copy_of_a_schedule():
+    text = """[groups]
+a.clients = []  # a note
+a.allow_sites = ["k.test"]
+[[default.schedule]]
+from = 20:00:00
+block_sites = ["*"]
+"""
+    [copy] = tomllib.loads(upgraded(text))["groups"]["a"]["schedule"]
+    assert (copy["allow_sites"], copy["from"].hour) == (["k.test"], 20)
+    assert "# a note" in upgraded(text)
+
+
+BEDTIME = """timezone = "UTC"
+[[default.schedule]]
+from = "18:00"
+to = "06:00"
+block_sites = ["*"]
+allow_sites = ["video.test"]
+[[default.schedule]]
+days = ["wed"]
+from = "17:00"
+to = "20:00"
+allow_sites = ["homework.test"]
+[groups.little]
+clients = ["10.1.0.0/16"]
+block_sites = ["video.test"]
+"""
+
+
+@pytest.mark.parametrize("client", ["10.0.0.1", "10.1.0.1"])
+@pytest.mark.parametrize(
+    ("site", "at", "action"),
+    [
+        ("homework.test", "2027-03-03T19:00", "allow"),
+        ("homework.test", "2027-03-03T20:00", "block"),
+        ("homework.test", "2027-03-04T19:00", "block"),
+        ("other.test", "2027-03-03T19:00", "block"),
+        ("other.test", "2027-03-08T05:59", "block"),
+        ("other.test", "2027-03-08T06:00", "allow"),
+        ("video.test", "2027-03-03T21:00", "allow"),
+    ],
+)
+def test_schedules_that_overlap_or_open_a_groups_block_still_do(home, client, site, at, action):
+    home.policy.write_text(BEDTIME)
+    engine = engine_in_force(home)
+    now = parse_time(at, engine.settings.policy)
+    assert engine.decide(request_for(site, client), now).action == action
+
+
+def test_check_says_that_the_old_meaning_holds_until_the_first_start(home):
+    assert 'add: replace = ["block"' in str(records("policy", "check", home=home))
+    start(home)
+    assert "0.1.0" not in str(records("policy", "check", home=home)[0]["warnings"])

@@ -58,9 +58,10 @@ def check(
 ) -> None:
     """Check the policy, and point out rules that can never apply."""
     from sitesieve.settings.loader import SettingsLoader
+    from sitesieve.settings.upgrade import pending_edits
 
     home, opened = open_store(state, file or policy, store)
-    warnings = SettingsLoader(home, opened).load_file().warnings(home)
+    warnings = SettingsLoader(home, opened).load_file().warnings(home) + pending_edits(home)
     if json:
         return output.json_line({"policy": str(home.policy), "valid": True, "warnings": warnings})
     for warning in warnings:

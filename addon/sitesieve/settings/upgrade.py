@@ -11,7 +11,7 @@ from sitesieve.files.atomic import replacing, write_whole
 from sitesieve.files.locks import locked
 from sitesieve.home import Home
 from sitesieve.policy.load import parse_policy, read_text
-from sitesieve.policy.upgrade import additions_for, upgraded
+from sitesieve.policy.upgrade import edits_for, upgraded
 from sitesieve_model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,17 @@ log = logging.getLogger(__name__)
 def in_current_format(home: Home, text: str) -> str:
     """Until its file has been upgraded, an installation's policy keeps its old meaning."""
     return upgraded(text) if home.has_old_policy else text
+
+
+def pending_edits(home: Home) -> list[str]:
+    """What the next start will change in the policy, so that whoever edits it now is warned."""
+    with suppress(InputError, ValueError):
+        if home.has_old_policy:
+            return [
+                f"this still has the meaning of release 0.1.0, so the next start will, {edit}"
+                for edit in edits_for(read_text(home.policy))
+            ]
+    return []
 
 
 def upgrade_policy_file(home: Home) -> None:
@@ -34,12 +45,15 @@ def upgrade_policy_file(home: Home) -> None:
             return  # the loader reports it, and a later start upgrades the mended file
         if not home.has_old_policy:  # another process held the lock to do the same
             return
-        additions = additions_for(text)
+        edits = edits_for(text)
         try:
-            if additions:
+            if edits:
                 copy = _rewrite(home.policy, upgraded(text))
                 log.warning(
-                    "upgraded %s to the same decisions; the old one is %s", home.policy, copy
+                    "upgraded %s to the same decisions; the old one is %s. The changes:\n  %s",
+                    home.policy,
+                    copy,
+                    "\n  ".join(map(str, edits)),
                 )
             with suppress(InputError):
                 write_whole(home.last_good_policy, upgraded(read_text(home.last_good_policy)))
@@ -50,7 +64,7 @@ def upgrade_policy_file(home: Home) -> None:
                 "until you make these changes and restart:\n  %s",
                 home.policy,
                 error.strerror,
-                "\n  ".join(map(str, additions)),
+                "\n  ".join(map(str, edits)),
             )
 
 
