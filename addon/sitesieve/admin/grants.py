@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from sitesieve.decision.categories import MALWARE, categories_of
 from sitesieve.decision.engine import Engine
+from sitesieve.decision.names import names_of
 from sitesieve.decision.records import Request
 from sitesieve.home import Home
 from sitesieve.logs import accesslog
@@ -57,6 +58,9 @@ def check_effect(grant: Grant, engine: Engine) -> None:
     decision = engine.decide(request)
     rules = rulebook.compiled(grant.group or decision.group, ())
     assert decision.facts
+    inner = [name for name in names_of(request, engine.settings.routes) if name != grant.site]
+    if inner:
+        raise InputError(f"{grant.site} only shows {inner[0]}; to open that, grant {inner[0]}")
     for category, source in categories_of(decision.facts, rules):
         if category in rules.locked:
             raise InputError(f"{grant.site}: {source} it as {category}, which is locked")

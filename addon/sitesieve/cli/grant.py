@@ -94,6 +94,7 @@ def _checked(asked: "Grant", home: "Home", store: "Store") -> "Grant":
     from dataclasses import replace
 
     from sitesieve.admin.grants import check_effect, check_holder, site_to_grant
+    from sitesieve.review.reach import restricted_subdomains
     from sitesieve.runtime.wiring import read_only_engine
 
     settings = settings_in_force(home, store)
@@ -102,4 +103,9 @@ def _checked(asked: "Grant", home: "Home", store: "Store") -> "Grant":
     grant = replace(asked, site=site_to_grant(asked.site, settings))
     check_holder(grant, home, settings)
     check_effect(grant, read_only_engine(store, settings))
+    with store.read() as db:
+        restricted = restricted_subdomains(db, settings, grant.site)
+    for host, category in restricted.items():
+        if category not in settings.rulebook.locked_categories():
+            output.warn(f"This also opens {host}, which is labelled {category}.")
     return grant

@@ -41,6 +41,7 @@ def action(home, *args):
         ("video.test/channel/maths --group pupils", "not one page"),
         ("https://video.test/?v=1 --group pupils", "not one page"),
         ("https://video.test/#/watch --group pupils", "not one page"),
+        ("video-test.translate.goog --group pupils", "to open that, grant video.test"),
         ("Games --group pupils", "is a category"),
         ("youtube --group pupils", "such as youtube.org"),
         ("com --group pupils", "is not a site"),
@@ -82,3 +83,10 @@ def test_a_user_is_known_from_the_log_or_from_htpasswd_in_any_case(home):
     assert action(home, "video.test", "--user", "Kim") == "allow"
     with pytest.raises(InputError, match='did you mean "Kim"'):
         command("grant", "video.test", "--user", "kimm", home=home)
+
+
+def test_a_grant_names_the_restricted_hosts_that_it_opens(home, store):
+    home.policy.write_text('[default]\nblock = ["gambling"]')
+    visited(store, "bets.builder.test", "labelled", ("gambling",))
+    said = command("grant", "https://www.builder.test/", "--group", "default", home=home)
+    assert "also opens bets.builder.test, which is labelled gambling" in said.output
