@@ -61,6 +61,15 @@ def test_a_dispute_heads_the_queue_and_is_rate_limited(proxy, web):
     assert web.visits(site) == []
 
 
+def test_a_listed_subdomains_dispute_outlasts_a_label_on_its_site(proxy, web, tmp_path):
+    host = web.site(RECIPES, f"forum.{(site := web.site(RECIPES))}")
+    (file := tmp_path / "harm.txt").write_text(host)
+    proxy.policy(f'[default]\nblock = ["drugs"]\n[[lists]]\nsource = "{file}"\ncategory = "drugs"')
+    form(proxy, f"http://{host}/", "dispute", {"note": "Why?"}, "-L", client="127.0.3.9")
+    proxy.cli("review", "label", site, "education")
+    assert host in [entry["site"] for entry in proxy.records("review", "list") if entry["disputes"]]
+
+
 def test_a_note_that_is_sent_again_is_one_dispute(proxy, web):
     proxy.policy()
     url = f"http://{(site := web.site(CASINO))}/"

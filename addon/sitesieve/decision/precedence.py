@@ -35,6 +35,8 @@ def decide(facts: Facts, rules: Rules) -> Decision:
     categories = categories_of(facts, rules)
     category, source = _strictest_category(categories, rules)
     state = State.LABELLED if category else _unlabelled_state(facts)
+    if facts.own_verdict and _host_is_in_doubt(facts, rules, category):
+        category, state = None, State.UNCERTAIN
 
     if category in rules.locked:
         action, cause = Action.BLOCK, Cause.LOCKED
@@ -101,6 +103,18 @@ def _strictest_category(categories: list[SourcedCategory], rules: Rules) -> tupl
         return found[0] in rules.locked, STRICTNESS[rules.action_for(found[0])]
 
     return max(categories, key=strictness)
+
+
+def _host_is_in_doubt(facts: Facts, rules: Rules, category: str | None) -> bool:
+    """Whether a subdomain's own page may be restricted, which its site's label cannot vouch for."""
+    own = facts.own_verdict
+    if not own or own.state is not State.UNCERTAIN or facts.service or label_is_final(facts):
+        return False
+    if own.guess is None or (facts.verdict and facts.verdict.guess == own.guess):
+        return False
+    otherwise = rules.action_for(category) if category else Action.ALLOW
+    is_suspect = rules.action_for(own.guess) is not Action.ALLOW
+    return is_suspect and STRICTNESS[rules.unlabelled] > STRICTNESS[otherwise]
 
 
 def _grant_applies(grant: Grant, categories: list[SourcedCategory]) -> bool:

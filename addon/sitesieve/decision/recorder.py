@@ -49,9 +49,11 @@ class RequestRecorder:
             counts.requests[decision.site] += 1
             if decision.facts and (decision.facts.verdict or decision.state is State.PENDING):
                 self._tries[decision.site] = _TRIES
-            if decision.facts and decision.facts.own_verdict:
+            if own := decision.facts and decision.facts.own_verdict:
                 counts.requests[decision.host] += 1
                 self._tries[decision.host] = _TRIES
+                if own.state is State.UNCERTAIN:
+                    counts.visitors.add((decision.host, visitor_id(self._secret, request.client)))
             if decision.state is State.UNCERTAIN:
                 counts.visitors.add((decision.site, visitor_id(self._secret, request.client)))
         if options.keep_days:

@@ -3,7 +3,7 @@
 import hmac
 import time
 
-from sitesieve.decision.categories import distinct_own_verdict
+from sitesieve.decision.categories import distinct_own_verdict, is_www
 from sitesieve.decision.overrides import Overrides
 from sitesieve.decision.records import Decision, Request
 from sitesieve.decision.sync import StoreSync
@@ -13,7 +13,8 @@ from sitesieve.store import grants, reviews
 from sitesieve.store.database import StoreError
 from sitesieve.store.reviews import sender_id
 from sitesieve.store.threaded import ThreadedStore
-from sitesieve.verdict import HOUR, printable
+from sitesieve.verdict import HOUR, State, printable
+from sitesieve_model.services import service_of
 
 WARNING_LIFTED_SECONDS = HOUR
 
@@ -53,11 +54,8 @@ class UserActions:
         Raises StoreError, so that nobody is thanked for a note that was not kept.
         """
         anonymise = self._current.settings.policy.log.anonymise
-        own = distinct_own_verdict(decision.facts) if decision.facts else None
-        # Where the host's own page is the cause, the rest of its site is not in question.
-        caused_by_host = own and decision.category and decision.category in (own.category, own.seen)
         dispute = reviews.Dispute(
-            name=decision.host if caused_by_host else decision.site,
+            name=decision.host if _is_caused_by_host(decision) else decision.site,
             host=decision.host,
             client=accesslog.anonymous(request.client) if anonymise else request.client,
             reason=decision.reason,
@@ -67,3 +65,20 @@ class UserActions:
             sender=sender_id(self._secret, request.client, request.user),
         )
         return await self._store.writer.run_with_deadline(lambda db: reviews.dispute(db, dispute))
+
+
+def _is_caused_by_host(decision: Decision) -> bool:
+    """Whether a label on the site would leave this host blocked, so that it needs its own."""
+    facts = decision.facts
+    if not facts:
+        return False
+    if own := distinct_own_verdict(facts):
+        if decision.category and decision.category in (own.category, own.seen):
+            return True
+        site_is_in_doubt = facts.verdict and facts.verdict.state is State.UNCERTAIN
+        if decision.state is State.UNCERTAIN and not site_is_in_doubt:
+            return True
+    if is_www(facts):
+        return False
+    is_listed = any(listing.category == decision.category for listing in facts.listings)
+    return is_listed or facts.service != service_of(facts.site)

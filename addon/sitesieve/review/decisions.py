@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from sitesieve.review import spotcheck
-from sitesieve.store import audit, changes, reviews, verdicts
+from sitesieve.store import audit, changes, reviews
 from sitesieve.store.audit import DISMISS, LABEL, UNDO, UNLABEL
 from sitesieve.store.database import Db, Store
 from sitesieve.store.entries import ReviewEntry, entries
@@ -161,6 +161,4 @@ def _follows_site_label(db: Db, name: str) -> bool:
     own_review, site_review = reviews.get(db, name), reviews.get(db, site_of(name))
     if own_review and own_review.category:
         return False
-    if site_review and site_review.scope == LabelScope.ALL:
-        return True
-    return not any(verdict.category or verdict.seen for verdict in verdicts.named(db, [name]))
+    return site_review is not None and site_review.scope == LabelScope.ALL

@@ -8,7 +8,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from sitesieve.store.database import Db
-from sitesieve.store.tables import UNLABELLED_SITE, disputes, reviews, verdicts
+from sitesieve.store.tables import REVIEWABLE, disputes, reviews, verdicts
 from sitesieve.verdict import State
 from sitesieve_model.hosts import BadHost, name_of
 
@@ -29,6 +29,13 @@ _MAX_WORDS = 10
 _URL_OR_UNICODE_NAME = re.compile(r"://|^www\.|[^\0-\x7f].*\.\w")
 _OPEN = disputes.c.settled_by.is_(None)
 _DISPUTED = sa.select(disputes.c.name).where(_OPEN)
+_SITE = verdicts.alias("of_site")
+# A subdomain that reads as its site does, as www mostly will, needs no entry of its own.
+_NEEDS_REVIEW = (
+    REVIEWABLE,
+    (verdicts.c.name == verdicts.c.site)
+    | ~sa.exists().where(_SITE.c.name == verdicts.c.site, _SITE.c.guess == verdicts.c.guess),
+)
 _DEMAND = [column.desc() for column in verdicts.c["clients", "requests", "name"]]
 
 
@@ -97,7 +104,7 @@ def size(db: Db, selection: Selection) -> int:
 def sizes(db: Db) -> dict[Pile, int]:
     """The size of each pile. Subtracting the reviewed and disputed sites is quicker than `size`."""
     handled = sa.union(sa.select(reviews.c.name), _DISPUTED).subquery()
-    state = sa.select(verdicts.c.state).where(verdicts.c.name == handled.c.name, UNLABELLED_SITE)
+    state = sa.select(verdicts.c.state).where(verdicts.c.name == handled.c.name, *_NEEDS_REVIEW)
     states = sa.select(state.scalar_subquery().label("state")).select_from(handled).subquery()
     counts = sa.select(states.c.state, sa.func.count()).group_by(states.c.state)
     gone = {row[0]: row[1] for row in db.execute(counts)}
@@ -122,7 +129,7 @@ def _may_change_action(priority: ReviewPriority) -> sa.ColumnElement[bool]:
 def _in_state(selection: Selection) -> sa.Select[str]:
     return sa.select(verdicts.c.name).where(
         verdicts.c.state == _STATES[selection.pile],
-        UNLABELLED_SITE,
+        *_NEEDS_REVIEW,
         verdicts.c.clients >= 0,  # always true; it steers SQLite to ix_verdicts_waiting
     )
 

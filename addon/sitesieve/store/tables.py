@@ -40,14 +40,14 @@ verdicts = Table(
     Index("ix_verdicts_state", "state", "visited_at"),
 )
 
-# The sites that may await review, in order of demand, with all that ranks or finds them. A query
+# The names that may await review, in order of demand, with all that ranks or finds them. A query
 # must repeat this condition word for word, or SQLite will not use the index.
-UNLABELLED_SITE = text("name = site AND state <> 'labelled'")
+REVIEWABLE = text("state <> 'labelled' AND (name = site OR state = 'uncertain')")
 Index(
     "ix_verdicts_waiting",
-    *verdicts.c["state", "clients", "requests", "name", "guess", "runner_up", "title"],
-    sqlite_where=UNLABELLED_SITE,
-    postgresql_where=UNLABELLED_SITE,
+    *verdicts.c["state", "clients", "requests", "name", "guess", "runner_up", "title", "site"],
+    sqlite_where=REVIEWABLE,
+    postgresql_where=REVIEWABLE,
 )
 
 # Apart from `verdicts`, so that ranking and counting scan narrow rows.

@@ -68,7 +68,7 @@ class VerdictWriter:
         self.unsaved[verdict.name] = verdict, evidence
 
     def log_if_newly_uncertain(self, old: Verdict | None, new: Verdict, evidence: Evidence) -> None:
-        """Put a site in the review log when the gate first rejects it. Hosts are not reviewed."""
+        """Put a site in the review log when the gate first rejects it. Subdomains are left out."""
         was_uncertain = old is not None and old.state is State.UNCERTAIN
         if new.state is State.UNCERTAIN and not was_uncertain and new.name == site_of(new.name):
             self._logs.add_review(new, evidence)

@@ -263,3 +263,21 @@ def test_a_stricter_accuracy_keeps_what_a_rating_or_a_name_settles():
 def reachable(model, accuracy):
     with contextlib.suppress(InputError):
         return point_for(model.manifest.curve, accuracy)
+
+
+@pytest.mark.parametrize(
+    ("site", "guess", "given", "expected"),
+    [
+        (FOOD, "gambling", {"policy": STRICT}, "block uncertain"),
+        (EMPTY, "gambling", {"policy": STRICT}, "block uncertain"),
+        (FOOD, "gambling", {}, "allow food"),
+        (FOOD, "news", {"policy": STRICT}, "allow food"),
+        (UNSURE, "gambling", {"policy": STRICT, "review": ("a.test", "news")}, "allow news"),
+    ],
+)
+def test_unlabelled_applies_to_a_subdomain_that_may_be_restricted(
+    home, site, guess, given, expected
+):
+    with Store(home.database).write() as db:
+        verdicts.save(db, verdict("x.a.test", State.UNCERTAIN, guess))
+    assert decided(home, model=site, host="x.a.test", **given) == expected

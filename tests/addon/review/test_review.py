@@ -143,7 +143,7 @@ def test_proxies_hear_of_a_label_and_of_its_undoing(any_store):
     [
         ("a.test", "a.test", "a.test", True),
         ("a.test", "x.a.test", "x.a.test", True),
-        ("x.a.test", "x.a.test", "a.test", True),
+        ("x.a.test", "x.a.test", "a.test", False),
         ("own.a.test", "own.a.test", "a.test", False),
         ("a.test", "x.a.test", "y.a.test", False),
         ("a.test", "a.test", "b.test", False),
@@ -280,3 +280,16 @@ def test_the_sample_is_uniform_whatever_the_demand(tmp_path):
 def test_the_interval_is_wilsons(right, checked):
     expected = binomtest(right, checked).proportion_ci(method="wilson")
     assert spotcheck.Accuracy(right, checked).interval == pytest.approx(tuple(expected), abs=1e-4)
+
+
+def test_an_uncertain_subdomain_is_queued_unless_it_reads_as_its_site(any_store):
+    visited(any_store, "builder.test", "labelled", ("technology",))
+    visited(any_store, "bets.builder.test", top=("gambling", "games"))
+    visited(any_store, "docs.builder.test", top=("technology", "news"))
+    visited(any_store, "cdn.builder.test", "no_content")
+    visited(any_store, "unsure.test")
+    visited(any_store, "www.unsure.test")
+    assert listed(any_store) == ["bets.builder.test", "unsure.test"]
+    assert listed(any_store, "no_content") == []
+    label(any_store, "bets.builder.test", "gambling")
+    assert listed(any_store) == ["unsure.test"]

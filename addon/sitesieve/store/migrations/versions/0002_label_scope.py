@@ -1,4 +1,4 @@
-"""Say how far a label or a grant reaches, and who sent a dispute.
+"""Say how far a label or a grant reaches and who sent a dispute, and queue subdomains.
 
 Labels and grants that exist keep the reach that they had.
 """
@@ -24,6 +24,15 @@ def upgrade() -> None:
     op.execute("UPDATE grants SET lifts_malware = NOT past_warning")
     op.execute("UPDATE disputes SET sender = client")
     _complete_audit_trail()
+    reviewable = sa.text("state <> 'labelled' AND (name = site OR state = 'uncertain')")
+    op.drop_index("ix_verdicts_waiting", "verdicts")
+    op.create_index(
+        "ix_verdicts_waiting",
+        "verdicts",
+        ["state", "clients", "requests", "name", "guess", "runner_up", "title", "site"],
+        sqlite_where=reviewable,
+        postgresql_where=reviewable,
+    )
 
 
 def _complete_audit_trail() -> None:
