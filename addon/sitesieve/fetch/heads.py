@@ -18,6 +18,12 @@ _NAME = re.compile(rb"[\w!#$%&'*+.^`|~-]+")
 _CONTROL = re.compile(rb"[\0-\x08\n-\x1f\x7f]")
 _LENGTH = re.compile(rb"\d{1,18}")
 _CHUNKED = (b"Transfer-Encoding", b"chunked")
+_SOUND_FIELDS = rb"(?:\r\n(?!(?i:content-length|transfer-encoding):)[\w-]++: [ -~]*+)*+"
+_SOUND_FRAMING = rb"\r\n(?i:content-length: (?:0|[1-9]\d{0,11})|transfer-encoding: chunked)"
+_SOUND_HEAD = re.compile(
+    rb"HTTP/1\.1 (?!204|304)[2-5]\d\d [ -~]*+%b(?:%b%b)?"
+    % (_SOUND_FIELDS, _SOUND_FRAMING, _SOUND_FIELDS)
+)
 
 
 @dataclass(slots=True)
@@ -30,6 +36,11 @@ class MendedHead:
     def lines(self) -> list[bytes]:
         status_line = b"HTTP/%s %03d %s" % (self.version, self.status, self.reason)
         return [status_line, *(b"%s: %s" % field for field in self.fields)]
+
+
+def is_plainly_sound(raw: bytes) -> bool:
+    """A quick test that nearly every head passes. One that does needs no mending."""
+    return _SOUND_HEAD.fullmatch(raw) is not None
 
 
 def read_head(raw: bytes) -> MendedHead | None:

@@ -1,8 +1,8 @@
 """Calling hooks directly, where we know every addon there is.
 
 mitmproxy starts a task for each hook, searches every addon for it, and suspends the connection
-until the loop comes round. That way a small plain request costs 12 to 16% more CPU. This patch is
-for speed alone.
+until the loop comes round. It also writes a head and its body separately. This patch is for speed
+alone, and docs/architecture.md gives what it saves.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from typing import Any
 
 from mitmproxy import exceptions
 from mitmproxy.master import Master
-from mitmproxy.proxy import commands, layer
+from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.mode_specs import ProxyMode
 
@@ -63,18 +63,46 @@ class HookDispatcher:
                 log.exception("a fault in the %s hook", hook.name)
 
 
+class BatchingWriter(asyncio.StreamWriter):
+    """Sends in one system call all that one event gave rise to, such as a head and its body."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._batch: list[bytes | bytearray | memoryview] = []
+
+    def write(self, data: bytes | bytearray | memoryview) -> None:
+        self._batch.append(data)
+
+    def write_eof(self) -> None:
+        self.flush()
+        super().write_eof()
+
+    def close(self) -> None:
+        self.flush()
+        super().close()
+
+    def flush(self) -> None:
+        batch, self._batch = self._batch, []
+        if batch and not self.is_closing():
+            self.writelines(batch)
+
+
 class DirectHandler(ProxyConnectionHandler):
     def __init__(
         self,
         master: Master,
         hooks: HookDispatcher,
         reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
+        writer: BatchingWriter,
         mode: ProxyMode,
     ) -> None:
         super().__init__(master, reader, writer, master.options, mode)  # type: ignore[no-untyped-call]
-        self.hooks = hooks
+        self.hooks, self._writer = hooks, writer
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
         with self.timeout_watchdog.disarm():
             await self.hooks.run(hook)
+
+    async def server_event(self, event: events.Event) -> None:
+        await super().server_event(event)
+        self._writer.flush()

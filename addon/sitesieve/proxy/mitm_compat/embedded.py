@@ -15,7 +15,7 @@ from mitmproxy.connection import Client
 from mitmproxy.proxy.layers import modes
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from sitesieve.proxy.mitm_compat.dispatch import DirectHandler, HookDispatcher
+from sitesieve.proxy.mitm_compat.dispatch import BatchingWriter, DirectHandler, HookDispatcher
 from sitesieve.proxy.mitm_compat.names import keep_names_ascii
 from sitesieve.proxy.mitm_compat.opening import choose_layers_at_once
 from sitesieve.proxy.mitm_compat.options import SAFE_OPTIONS, silence_connection_log
@@ -63,7 +63,7 @@ class EmbeddedMitmproxy:
         if not transport.get_extra_info("peername"):  # the client has gone already
             transport.close()
             return
-        writer = asyncio.StreamWriter(transport, protocol, reader, loop)
+        writer = BatchingWriter(transport, protocol, reader, loop)
 
         mode = "regular"
         if upstream and not tunnel_to:

@@ -13,6 +13,7 @@ from h2.settings import SettingCodes
 from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 
 WINDOW = 1 << 20
+# mitmproxy reads 64 KiB at a time, which costs a tenth more for a 100 KB page.
 _READ_AHEAD_BYTES = 256 << 10
 _REMEMBERED = 4096
 NO_STREAM = 0
@@ -77,12 +78,12 @@ class PausingReader:
         self._reader, self._must_pause = reader, must_pause
         self._queued = 0
 
-    async def read(self, size: int) -> bytes:
+    async def read(self, _: int) -> bytes:
         # A little is read regardless, so that a peer that hangs up is noticed.
         pause = 0.001
         while self._queued > _READ_AHEAD_BYTES and self._must_pause():
             pause = min(pause * 2, 0.25)
             await asyncio.sleep(pause)
-        data = await self._reader.read(size)
+        data = await self._reader.read(_READ_AHEAD_BYTES)
         self._queued = self._queued + len(data) if self._must_pause() else 0
         return data

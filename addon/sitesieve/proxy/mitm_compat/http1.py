@@ -6,7 +6,7 @@ These classes stand in for a connection's buffer, from which mitmproxy takes eac
 from h11._receivebuffer import ReceiveBuffer
 from mitmproxy.proxy.layers.http._http1 import Http1Connection
 
-from sitesieve.fetch.heads import read_head
+from sitesieve.fetch.heads import is_plainly_sound, read_head
 
 # A head with no end, or requests sent far ahead of their answers.
 MAX_UNREAD_BYTES = 512 << 10
@@ -71,7 +71,10 @@ class ResponseBuffer(MessageBuffer):
             if not (lines := super()._extract_head()):
                 return None
             self._is_first_head = False
-            if not (head := read_head(b"\r\n".join(lines))):
+            raw = b"\r\n".join(lines)
+            if is_plainly_sound(raw):
+                return lines
+            if not (head := read_head(raw)):
                 return lines  # for mitmproxy to refuse
             # mitmproxy would take an interim reply, such as 103 Early Hints, for the answer.
             if head.status // 100 != 1 or head.status == 101:
