@@ -15,6 +15,7 @@ from sitesieve.runtime import allocator
 from sitesieve_model.errors import InputError
 
 STOP_SECONDS = 8
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _RESTART_SECONDS = 1
 _RELEASE_SECONDS = 10
 
@@ -35,7 +36,12 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
                 running[name] = multiprocessing.get_context("fork").Process(
                     target=_child, args=(jobs[name], parent_pipe), name=name
                 )
-                running[name].start()
+                # Python drops an interrupt that comes during a fork, so the signal has to wait.
+                signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+                try:
+                    running[name].start()
+                finally:
+                    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
             started = time.monotonic()
             if started > next_daily:
                 next_daily = started + 86_400
@@ -47,7 +53,7 @@ def supervise(jobs: Mapping[str, Callable[[], None]], daily: Callable[[], None])
                     log.warning("%s ended with code %s; starting another", name, child.exitcode)
                     running.pop(name).close()
     except KeyboardInterrupt:
-        for number in (signal.SIGTERM, signal.SIGINT):
+        for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
     finally:
         os.close(parent_pipe[1])
@@ -88,6 +94,7 @@ def run_in_child(job: Callable[[], object]) -> None:
 def _child(job: Callable[[], None], parent_pipe: tuple[int, int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     gc.set_threshold(10_000)
     os.close(parent_pipe[1])
     threading.Thread(target=_stop_with_parent, args=(parent_pipe[0],), daemon=True).start()
