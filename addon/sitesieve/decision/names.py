@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from sitesieve.decision.records import Request
-from sitesieve.decision.wrappers import Contents, Page, unwrap, wrapper_of
+from sitesieve.decision.wrappers import PageAddress, Unwrapped, unwrap, wrapper_of
 from sitesieve.fetch.routes import Routes
 from sitesieve.policy.paths import readings
 from sitesieve_model import hosts
@@ -48,10 +48,10 @@ def paths_of(request: Request, name: str) -> Collection[str | None]:
     return paths
 
 
-def _unwrapped(request: Request) -> Iterator[tuple[str, Contents]]:
+def _unwrapped(request: Request) -> Iterator[tuple[str, Unwrapped]]:
     """Each wrapper among the request's names and within them, the outermost first."""
     names = (request.host, *request.aliases)
-    waiting = [Page(name, request.target) for name in names if wrapper_of(name)]
+    waiting = [PageAddress(name, request.target) for name in names if wrapper_of(name)]
     for _ in range(_MAX_UNWRAPPED):
         if not waiting:
             return

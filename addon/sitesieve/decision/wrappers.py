@@ -60,14 +60,14 @@ _WRAPPERS = (
 _ANY_HOST = re.compile("|".join(w.host.replace("?P<label>", "") for w in _WRAPPERS))
 
 
-class Page(NamedTuple):
+class PageAddress(NamedTuple):
     host: str
     target: str | None
     """The path and query, where they are known."""
 
 
-class Contents(NamedTuple):
-    pages: list[Page]
+class Unwrapped(NamedTuple):
+    pages: list[PageAddress]
     """Each page that the request may be for."""
     carrier: bool
     """Whether the wrapper shows nothing but one of these."""
@@ -86,30 +86,30 @@ def wrapper_service(host: str) -> Service | None:
     return _UNKNOWN_SITE if wrapper and not wrapper.own_pages else None
 
 
-def unwrap(outer: Page) -> Contents:
+def unwrap(outer: PageAddress) -> Unwrapped:
     """What a wrapper's name, path and query reveal. An ordinary page has no contents."""
     wrapper = wrapper_of(outer.host)
     if not wrapper:
-        return Contents([], carrier=False)
+        return Unwrapped([], carrier=False)
     pages = list(_pages_in_target(wrapper, outer.target)) if outer.target else []
     found = re.fullmatch(wrapper.host, outer.host)
     if not (wrapper.decode and found):
-        return Contents(pages, carrier=bool(pages) and not wrapper.own_pages)
+        return Unwrapped(pages, carrier=bool(pages) and not wrapper.own_pages)
 
     label = found["label"]
     starts = _values(outer.target, wrapper.label_start)
     hosts = [host for start in (*starts, "") for host in wrapper.decode(start.lower() + label)]
     target = None if wrapper.path else outer.target
     in_target = {page.host for page in pages}
-    pages += [Page(host, target) for host in hosts if host not in in_target]
+    pages += [PageAddress(host, target) for host in hosts if host not in in_target]
     may_be_cut = bool(wrapper.label_start) and not starts and len(label) == _MAX_LABEL
     # A cut does no harm if it can only have taken a part of a subdomain.
     if may_be_cut and any(site_of(host) == host for host in hosts):
-        return Contents(pages, carrier=False)
-    return Contents(pages, carrier=bool(pages))
+        return Unwrapped(pages, carrier=False)
+    return Unwrapped(pages, carrier=bool(pages))
 
 
-def _pages_in_target(wrapper: Wrapper, target: str) -> Iterator[Page]:
+def _pages_in_target(wrapper: Wrapper, target: str) -> Iterator[PageAddress]:
     urls = _values(target, wrapper.parameter)
     if wrapper.path:
         query = target.partition("?")[2]
@@ -130,11 +130,11 @@ def _values(target: str | None, parameter: str | None) -> list[str]:
     return values if len(values) <= 2 else [values[0], values[-1]]
 
 
-def _page_at(url: str) -> Page:
+def _page_at(url: str) -> PageAddress:
     """Read a URL as a browser does. Raises ValueError if it names no site."""
     parts = urlsplit("//" + _SCHEME.sub("", url.strip().replace("\\", "/")))
     name = unquote(parts.hostname or "")
     if "." not in name:
         raise ValueError(url)
     path = parts.path or "/"
-    return Page(normalise(name), f"{path}?{parts.query}" if parts.query else path)
+    return PageAddress(normalise(name), f"{path}?{parts.query}" if parts.query else path)

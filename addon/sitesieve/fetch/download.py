@@ -8,7 +8,7 @@ from sitesieve.fetch.answer import Answer, PageReceiver
 from sitesieve.fetch.errors import FetchError, NoSuchHost, Untrusted
 from sitesieve.fetch.pacing import Pacer
 from sitesieve.fetch.routes import Address, Routes
-from sitesieve.fetch.session import Request, Session
+from sitesieve.fetch.session import CurlRequest, CurlSession
 from sitesieve.fetch.spool import Spool
 from sitesieve.fetch.transfer import Fault, TransferError
 from sitesieve.tls.roots import Roots
@@ -40,7 +40,7 @@ class Downloader:
         self._check_tls = True
         self._loop = asyncio.get_running_loop()
         self._deadline = self._visit_deadline = self._loop.time() + seconds
-        self._session = Session(routes, roots, upstream)
+        self._session = CurlSession(routes, roots, upstream)
         self._spool = Spool()
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class Downloader:
             raise _explained(failure, url.raw_host)
         return Answer(head.status, head.headers, self._spool, receiver.cut_short)
 
-    async def _transfer(self, request: Request, receiver: PageReceiver) -> None:
+    async def _transfer(self, request: CurlRequest, receiver: PageReceiver) -> None:
         try:
             await self._session.get(request, receiver)
         except TransferError as error:
@@ -77,11 +77,11 @@ class Downloader:
                 raise
             await self._session.get_malformed(request, receiver)
 
-    async def _request(self, url: URL) -> Request:
+    async def _request(self, url: URL) -> CurlRequest:
         host = hosts.normalise(url.raw_host or "")
         if url.raw_authority != host:
             url = url.with_user(None).with_host(host)
-        return Request(
+        return CurlRequest(
             url=url,
             headers=_HEADERS,
             addresses=await self._allowed_addresses(host, url.port or 0),

@@ -43,7 +43,7 @@ _UNCHECKED_TLS = (
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Request:
+class CurlRequest:
     url: URL
     headers: Sequence[str]
     addresses: list[Address]
@@ -52,7 +52,7 @@ class Request:
     check_tls: bool = True
 
 
-class Session:
+class CurlSession:
     def __init__(self, routes: Routes, roots: Roots, upstream: str | None) -> None:
         self._routes, self._roots, self._upstream = routes, roots, upstream
         self._multi = multi_of(asyncio.get_running_loop())
@@ -63,7 +63,7 @@ class Session:
     def close(self) -> None:
         self._share.close()
 
-    async def get(self, request: Request, receiver: Receiver) -> None:
+    async def get(self, request: CurlRequest, receiver: Receiver) -> None:
         """Raises TransferError. Once connected, the time limit is the caller's to set."""
         with self._handle(request) as curl:
             await self._route(curl, request)
@@ -74,7 +74,7 @@ class Session:
             finally:
                 self._multi.remove(curl)
 
-    async def get_malformed(self, request: Request, receiver: Receiver) -> None:
+    async def get_malformed(self, request: CurlRequest, receiver: Receiver) -> None:
         """As `get`, from a server whose head libcurl refuses, and without cookies."""
         with self._handle(request) as curl:
             await self._route(curl, request)
@@ -92,7 +92,7 @@ class Session:
                 self._multi.remove(curl)
 
     @contextmanager
-    def _handle(self, request: Request) -> Iterator[pycurl.Curl]:
+    def _handle(self, request: CurlRequest) -> Iterator[pycurl.Curl]:
         curl = pycurl.Curl()
         try:
             curl.setopt(pycurl.SHARE, self._share)
@@ -106,7 +106,7 @@ class Session:
         finally:
             curl.close()
 
-    async def _route(self, curl: pycurl.Curl, request: Request) -> None:
+    async def _route(self, curl: pycurl.Curl, request: CurlRequest) -> None:
         if not self._upstream:
             port = _pin(curl, _PINNED, request.addresses)
             curl.setopt(pycurl.CONNECT_TO, [f"::{_PINNED}:{port}"])

@@ -27,7 +27,7 @@ _EMPTY_ANSWERS = frozenset({"nxdomain", "refused", "servfail", "noerror"})
 _ADDRESS_RECORDS = frozenset({"a", "aaaa"})
 
 
-class Rule(NamedTuple):
+class AdblockRule(NamedTuple):
     """Two rules are equal if a $badfilter on one would disable the other."""
 
     exception: bool

@@ -1,13 +1,13 @@
 """$badfilter, which disables the rule that it repeats, wherever in the file that stands."""
 
-from sitesieve.lists.adblock import Rule
+from sitesieve.lists.adblock import AdblockRule
 from sitesieve.lists.files import Part
 from sitesieve.lists.lines import adblock_rule
 
 
 def cancelled_lines(part: Part) -> set[int]:
     """The numbers of the disabled rules' lines, and of the $badfilter lines that disable them."""
-    badfilters: dict[Rule, list[int]] = {}
+    badfilters: dict[AdblockRule, list[int]] = {}
     for number, line in enumerate(part.lines(), 1):
         if "$" not in line:
             continue

@@ -11,7 +11,7 @@ from sitesieve.fetch.dns import Dns
 from sitesieve.fetch.pages import MAX_REDIRECTS, REDIRECTS
 from sitesieve.fetch.response import Head
 from sitesieve.fetch.routes import Routes
-from sitesieve.fetch.session import Request, Session
+from sitesieve.fetch.session import CurlRequest, CurlSession
 from sitesieve.fetch.transfer import Fault, TransferError
 from sitesieve.policy.schema import Network
 from sitesieve.tls.roots import Roots
@@ -93,7 +93,7 @@ async def _past_redirects(
     url: URL, headers: list[str], routes: Routes, roots: Roots, upstream: str | None
 ) -> _ListReceiver:
     secure = url.scheme == "https"
-    with closing(Session(routes, roots, upstream)) as session:
+    with closing(CurlSession(routes, roots, upstream)) as session:
         for _ in range(MAX_REDIRECTS + 1):
             if url.scheme not in ("http", "https") or not url.raw_host:
                 raise ValueError
@@ -104,7 +104,7 @@ async def _past_redirects(
             addresses = [] if upstream else await routes.resolve(url.raw_host, url.port or 0)
             if not addresses and not upstream:
                 raise DownloadFailed("cannot find the server's address")
-            request = Request(
+            request = CurlRequest(
                 url=url, headers=headers, addresses=addresses, connect_seconds=MAX_SILENCE
             )
             async with asyncio.timeout(MAX_SILENCE) as silence:

@@ -8,7 +8,7 @@ import ipaddress
 import re
 from enum import StrEnum
 
-from sitesieve.lists.adblock import Rule
+from sitesieve.lists.adblock import AdblockRule
 from sitesieve.lists.entries import ListEntry, Scope, Skip, Skipped, listed_host
 from sitesieve.policy.paths import canonical_path
 
@@ -58,7 +58,7 @@ def parse(line: str, *, urls: bool = False) -> tuple[Syntax, list[ListEntry]]:
         raise Skipped(Skip.COSMETIC)
     line = _COMMENT.sub("", line).rstrip()
     if _ADBLOCK.match(line):
-        return Syntax.ADBLOCK, [Rule.of(line).entry()]
+        return Syntax.ADBLOCK, [AdblockRule.of(line).entry()]
     if len(line.split()) > 1:
         return Syntax.HOSTS, _hosts_line(line)
     if not urls and _is_range(line):
@@ -66,10 +66,14 @@ def parse(line: str, *, urls: bool = False) -> tuple[Syntax, list[ListEntry]]:
     return Syntax.DOMAINS, [_target(line, Scope.DOMAIN)]
 
 
-def adblock_rule(line: str) -> Rule | None:
+def adblock_rule(line: str) -> AdblockRule | None:
     """A line's adblock rule, whether or not that can be honoured."""
     text = _COMMENT.sub("", _unquoted(line.strip(_PADDING))).rstrip()
-    return Rule.of(text) if _ADBLOCK.match(text) and not text.startswith(_COMMENT_STARTS) else None
+    return (
+        AdblockRule.of(text)
+        if _ADBLOCK.match(text) and not text.startswith(_COMMENT_STARTS)
+        else None
+    )
 
 
 def _unquoted(line: str) -> str:

@@ -204,4 +204,4 @@ CREATE INDEX ix_changes_revision ON public.changes USING btree (revision);
 CREATE INDEX ix_disputes_name ON public.disputes USING btree (name);
 CREATE INDEX ix_verdicts_site ON public.verdicts USING btree (site);
 CREATE INDEX ix_verdicts_state ON public.verdicts USING btree (state, visited_at);
-CREATE INDEX ix_verdicts_waiting ON public.verdicts USING btree (state, clients, requests, name, guess, runner_up, title) WHERE ((name = site) AND (state <> 'labelled'::text));
+CREATE INDEX ix_verdicts_waiting ON public.verdicts USING btree (state, clients, requests, name, guess, runner_up, title, site) WHERE ((state <> 'labelled'::text) AND ((name = site) OR (state = 'uncertain'::text)));

@@ -154,7 +154,7 @@ CREATE INDEX ix_changes_revision ON changes (revision);
 CREATE INDEX ix_disputes_name ON disputes (name);
 CREATE INDEX ix_verdicts_site ON verdicts (site);
 CREATE INDEX ix_verdicts_state ON verdicts (state, visited_at);
-CREATE INDEX ix_verdicts_waiting ON verdicts (state, clients, requests, name, guess, runner_up, title) WHERE name = site AND state <> 'labelled';
+CREATE INDEX ix_verdicts_waiting ON verdicts (state, clients, requests, name, guess, runner_up, title, site) WHERE state <> 'labelled' AND (name = site OR state = 'uncertain');
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('audit',7);
 INSERT INTO "sqlite_sequence" VALUES('grants',1);
