@@ -106,6 +106,6 @@ def _checked(asked: "Grant", home: "Home", store: "Store") -> "Grant":
     with store.read() as db:
         restricted = restricted_subdomains(db, settings, grant.site)
     for host, category in restricted.items():
-        if category not in settings.rulebook.locked_categories():
+        if not all(category in group.locked for group in settings.rulebook.groups.values()):
             output.warn(f"This also opens {host}, which is labelled {category}.")
     return grant

@@ -86,7 +86,7 @@ def test_a_user_is_known_from_the_log_or_from_htpasswd_in_any_case(home):
 
 
 def test_a_grant_names_the_restricted_hosts_that_it_opens(home, store):
-    home.policy.write_text('[default]\nblock = ["gambling"]')
+    # Gambling is locked for pupils, but not for the group that gets this grant.
     visited(store, "bets.builder.test", "labelled", ("gambling",))
     said = command("grant", "https://www.builder.test/", "--group", "default", home=home)
     assert "also opens bets.builder.test, which is labelled gambling" in said.output
