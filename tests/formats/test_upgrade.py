@@ -187,3 +187,8 @@ def test_check_says_that_the_old_meaning_holds_until_the_first_start(home):
     assert 'add: replace = ["block"' in str(records("policy", "check", home=home))
     start(home)
     assert "0.1.0" not in str(records("policy", "check", home=home)[0]["warnings"])
+
+
+def test_a_schedule_with_dates_lends_its_sites_to_no_other():
+    text = BEDTIME.partition("[groups")[0] + 'dates = ["2027-05-12"]\n'
+    assert upgraded(text) == text

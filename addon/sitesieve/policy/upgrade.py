@@ -142,6 +142,9 @@ def _parts(schedule: TomlTable, schedules: list[TomlTable], allowed: list[str]) 
     minutes_by_sites = {_lacking(schedule, allowed): minutes_of(schedule)}
     for other in schedules:
         sites = _lacking(schedule, other.get("allow_sites", ()))
+        # Release 0.1.0 had no dates, so a schedule with them was written for today's rules.
+        if not sites or {"dates", "except_dates"} & {*schedule, *other}:
+            continue
         cut: dict[tuple[str, ...], set[int]] = {}
         during = minutes_of(other)
         for before, minutes in minutes_by_sites.items():
